@@ -1,0 +1,1 @@
+"""Scoring itself: no I/O and no clock."""

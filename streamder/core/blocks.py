@@ -1,0 +1,87 @@
+"""Committed turns, in small blocks of time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection
+
+import numpy as np
+
+from streamder.core.edges import HYPOTHESIS, TIME_MASK, TURN_BYTES, TaggedTurn, pack, repack, unpack
+from streamder.core.rules import Rules
+
+BLOCK_TURNS = 96
+
+
+class Blocks:
+    """Block `i` runs from `starts[i]` to the next block's start; the last has no end.
+
+    A block holds every turn that bears on its time, whole, so it can be counted alone. A turn
+    may thus be in several, which is harmless when they are joined: a repeated turn counts once.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self.starts = [0]
+        self.packed = [b""]
+
+    def touching(self, start: int, end: int) -> range:
+        return range(max(bisect_right(self.starts, start) - 1, 0), bisect_left(self.starts, end))
+
+    def between(self, start: int, end: int) -> bytes:
+        """All the turns that bear on [start, end), among others."""
+        if start >= self.starts[-1]:
+            return self.packed[-1]
+        return b"".join([self.packed[index] for index in self.touching(start, end)])
+
+    def overlapping(self, side: int, start: int, end: int) -> set[TaggedTurn]:
+        turns = unpack(self.between(start, end))
+        times = turns & TIME_MASK
+        found = turns.compress((times[0] < end) & (times[1] > start), axis=1)
+        return {
+            (first & TIME_MASK, last & TIME_MASK, first & ~TIME_MASK)
+            for first, last in found.T.tolist()
+            if first & HYPOTHESIS == side
+        }
+
+    def insert(self, turn: TaggedTurn, reach: int) -> range:
+        """File a turn that bears on `reach` ticks beyond each edge. Returns the blocks it went into."""
+        touched, packed = self.touching(turn[0] - reach, turn[1] + reach), pack([turn])
+        for index in touched:
+            self.packed[index] += packed
+        return touched
+
+    def remove(self, turns: Collection[TaggedTurn], reach: int) -> None:
+        gone = set(_records(pack(turns)))
+        for index in self.touching(min(turns)[0] - reach, max([turn[1] for turn in turns]) + reach):
+            self.packed[index] = b"".join([turn for turn in _records(self.packed[index]) if turn not in gone])
+
+    def split(self, index: int, committed: int) -> None:
+        """Halve a block until its parts are small, so that counting one again stays cheap."""
+        if len(self.packed[index]) <= BLOCK_TURNS * TURN_BYTES:
+            return
+        end = self.starts[index + 1] if index + 1 < len(self.starts) else committed + 1
+        distinct = b"".join(dict.fromkeys(_records(self.packed[index])))
+        parts = self._halves(distinct, self.starts[index], end)
+        self.starts[index : index + 1] = [start for start, _ in parts]
+        self.packed[index : index + 1] = [packed for _, packed in parts]
+
+    def forget(self, count: int) -> None:
+        del self.starts[:count], self.packed[:count]
+
+    def _halves(self, packed: bytes, start: int, end: int) -> list[tuple[int, bytes]]:
+        turns = unpack(packed)
+        size = turns.shape[1]
+        if size > BLOCK_TURNS:
+            starts, ends = turns & TIME_MASK
+            middle = self._rules.floor(int(np.sort(starts)[size // 2]))
+            reach = self._rules.collar * (turns[0] < HYPOTHESIS)
+            before = turns.compress(starts - reach < middle, axis=1)
+            after = turns.compress(ends + reach > middle, axis=1)
+            # Where most turns run across the middle, halving would only copy them.
+            if start < middle < end and before.shape[1] + after.shape[1] < size * 1.5:
+                return self._halves(repack(before), start, middle) + self._halves(repack(after), middle, end)
+        return [(start, packed)]
+
+
+def _records(packed: bytes) -> list[bytes]:
+    records: list[bytes] = np.frombuffer(packed, f"V{TURN_BYTES}").tolist()
+    return records

@@ -1,0 +1,39 @@
+"""How turns are held: as a (2, n) array of starts and ends, with the speaker above the time in each integer.
+
+One sort then groups a row by side, by speaker and by time, and a turn takes 16 bytes.
+"""
+
+import struct
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Edges: TypeAlias = Ints
+Spans: TypeAlias = Ints  # (2, n) too, but bare times
+
+TIME_BITS = 47
+TIME_MASK = (1 << TIME_BITS) - 1
+REFERENCE, HYPOTHESIS = 0, 1 << 62  # the side bit, above the speaker's code
+
+# A turn on its own: start, end, and a tag that holds the bits above the time.
+TaggedTurn: TypeAlias = tuple[int, int, int]
+
+TURN_BYTES = 16
+_pack_edges = struct.Struct("<qq").pack
+NO_SPANS: Spans = np.empty((2, 0), np.int64)
+
+
+def unpack(packed: bytes) -> Edges:
+    """A read-only view of turns packed end to end."""
+    return np.ndarray((2, len(packed) // TURN_BYTES), "<i8", packed, 0, (8, TURN_BYTES))
+
+
+def pack(turns: Iterable[TaggedTurn]) -> bytes:
+    return b"".join([_pack_edges(tag | start, tag | end) for start, end, tag in turns])
+
+
+def repack(turns: Edges) -> bytes:
+    return turns.astype("<i8", copy=False).tobytes("F")

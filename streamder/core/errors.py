@@ -1,0 +1,54 @@
+"""Every refusal. A call that raises one of these has changed nothing."""
+
+import reprlib
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+shown = _short.repr  # a user's value in a message: quoted, escaped and of bounded length
+
+
+class StreamderError(Exception):
+    """Base of all errors. `code` names the kind on the wire."""
+
+    code = "error"
+
+
+class InputError(StreamderError, ValueError):
+    """A value, file or message that has no meaning."""
+
+    code = "invalid"
+
+
+class ClosedError(StreamderError):
+    """An event for a side that has closed."""
+
+    code = "closed"
+
+
+class TooLateError(StreamderError):
+    """A change or query about time that has left the history."""
+
+    code = "too_late"
+
+
+class LimitError(StreamderError):
+    """Input past a stated limit."""
+
+    code = "limit"
+
+
+class BufferFullError(LimitError):
+    """Too much is waiting, for a stalled side or for the network."""
+
+    code = "buffer_full"
+
+
+class ConflictError(StreamderError):
+    """A message that contradicts what a server already holds."""
+
+    code = "conflict"
+
+
+def error_from_code(code: str, message: str) -> StreamderError:
+    kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError)
+    return next((kind for kind in kinds if kind.code == code), StreamderError)(message)

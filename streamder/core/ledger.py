@@ -1,0 +1,136 @@
+"""A stream's turns and their running tally."""
+
+from streamder.core import kernel
+from streamder.core.blocks import Blocks
+from streamder.core.buffer import Buffer
+from streamder.core.edges import HYPOTHESIS, REFERENCE, TaggedTurn, pack, unpack
+from streamder.core.rules import Rules
+from streamder.core.tally import new_tallies
+from streamder.core.ticks import FOREVER
+
+
+class Ledger:
+    """Keeps the tallies equal to a count of all turns over [0, committed).
+
+    A change to committed time first takes the blocks that it touches out of the tallies;
+    `commit` counts them again. Callers have checked their input: nothing here refuses.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.tallies = new_tallies(rules, (0, 0))
+        self.committed = 0
+        self.changes = 0  # rises whenever the tallies do
+        self.pending = {REFERENCE: Buffer(), HYPOTHESIS: Buffer()}
+        self.open: dict[int, int] = {}  # tag to start
+        self.blocks = Blocks(rules)
+        self._reach = {REFERENCE: rules.collar, HYPOTHESIS: 0}  # how far beyond its edges a turn matters
+        self._taken_out: set[int] = set()
+        self._grown: set[int] = set()
+
+    def add(self, turn: TaggedTurn) -> None:
+        start, end, tag = turn
+        side = tag & HYPOTHESIS
+        if start - self._reach[side] < self.committed:
+            self._take_out(side, start, end)
+        self._file(side, turn)
+
+    def start(self, tag: int, time: int) -> None:
+        self._take_out(tag & HYPOTHESIS, time, FOREVER)
+        self.open[tag] = time
+
+    def stop(self, tag: int, time: int) -> None:
+        start, side = self.open[tag], tag & HYPOTHESIS
+        self._take_out(side, max(start, time), FOREVER)
+        del self.open[tag]
+        if start < time:
+            self._file(side, (start, time, tag))
+
+    def drop_reference(self, start: int, end: int) -> None:
+        """Remove the whole reference turns, open ones too, that start in the span."""
+        pending = [turn for turn in self.pending[REFERENCE].overlapping(start, end) if turn[0] >= start]
+        filed = {turn for turn in self.blocks.overlapping(REFERENCE, start, end) if turn[0] >= start}
+        if filed:
+            self._take_out(REFERENCE, start, max([turn[1] for turn in filed]))
+        self._remove(REFERENCE, pending, filed)
+        for tag, opened in list(self.open.items()):
+            if tag < HYPOTHESIS and start <= opened < end:
+                self.stop(tag, opened)
+
+    def clear_hypothesis(self, start: int, end: int) -> None:
+        """Cut the span out of every hypothesis turn. An open turn resumes at its end, if it has one."""
+        pending = self.pending[HYPOTHESIS].overlapping(start, end)
+        filed = self.blocks.overlapping(HYPOTHESIS, start, end)
+        self._take_out(HYPOTHESIS, start, end)
+        self._remove(HYPOTHESIS, pending, filed)
+        cut = [*pending, *filed]
+        for tag, opened in list(self.open.items()):
+            if tag >= HYPOTHESIS and opened < end:
+                cut.append((opened, end, tag))
+                self.open[tag] = end
+                if end == FOREVER:
+                    del self.open[tag]
+        for first, last, tag in cut:
+            if first < start:
+                self._file(HYPOTHESIS, (first, start, tag))
+            if last > end:
+                self._file(HYPOTHESIS, (end, last, tag))
+
+    def commit(self, time: int, keep_from: int) -> None:
+        """Bring the tallies up to `time`, and forget the blocks that end by `keep_from`."""
+        blocks, last = self.blocks, len(self.blocks.starts) - 1
+        for side, buffer in self.pending.items():
+            if turns := buffer.pop_before(time + self._reach[side]):
+                blocks.packed[last] += pack(turns)
+                self._grown.add(last)
+
+        counted = self.committed
+        for index in self._taken_out:
+            if index == last:
+                counted = blocks.starts[last]
+            else:
+                self._count(blocks.starts[index], blocks.starts[index + 1])
+        self._taken_out.clear()
+        self._count(counted, time)
+        self.committed = time
+
+        if self._grown:
+            for index in sorted(self._grown, reverse=True):
+                blocks.split(index, time)
+            self._grown.clear()
+            blocks.forget(blocks.touching(keep_from, FOREVER).start)
+
+    def between(self, start: int, end: int) -> bytes:
+        """The packed turns, open ones too, that bear on a committed span."""
+        packed = self.blocks.between(start, end)
+        if self.open:
+            packed += pack([(opened, FOREVER, tag) for tag, opened in self.open.items()])
+        return packed
+
+    def _count(self, start: int, end: int, sign: int = 1) -> None:
+        if start < end:
+            kernel.count(self.tallies, self.rules, unpack(self.between(start, end)), start, end, sign)
+            self.changes += 1
+
+    def _take_out(self, side: int, start: int, end: int) -> None:
+        """Call before changing what a side says about [start, end)."""
+        start, end = start - self._reach[side], min(end + self._reach[side], self.committed)
+        if start >= end:
+            return
+        starts = self.blocks.starts
+        for index in self.blocks.touching(start, end):
+            if index not in self._taken_out:
+                self._taken_out.add(index)
+                self._count(starts[index], starts[index + 1] if index + 1 < len(starts) else self.committed, -1)
+
+    def _file(self, side: int, turn: TaggedTurn) -> None:
+        if turn[0] - self._reach[side] >= self.committed:
+            self.pending[side].add(turn)
+        else:
+            self._grown.update(self.blocks.insert(turn, self._reach[side]))
+
+    def _remove(self, side: int, pending: list[TaggedTurn], filed: set[TaggedTurn]) -> None:
+        for turn in pending:
+            self.pending[side].remove(turn)
+        if filed:
+            self.blocks.remove(filed, self._reach[side])

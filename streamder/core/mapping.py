@@ -1,0 +1,48 @@
+"""The one-to-one mapping of speakers that maximises shared time."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from streamder.core.edges import Ints
+from streamder.core.speakers import Speakers
+
+
+class Mapping(NamedTuple):
+    """Mapped pairs: hypothesis label to reference label, and as cells of a shared-time matrix."""
+
+    labels: dict[str, str]
+    rows: list[int]
+    columns: list[int]
+
+    def matched(self, shared: Ints) -> int:
+        return sum(map(shared.item, self.rows, self.columns))
+
+
+def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mapping:
+    """The Hungarian solution for a matrix of gains by speaker code. Pairs that gain nothing are left out.
+
+    The solver sees only speakers with something to gain, sorted by label, so that
+    ties break the same way in whatever order the turns arrived.
+    """
+    (reference_labels, row_codes), (hypothesis_labels, column_codes) = (
+        reference.in_order(),
+        hypothesis.in_order(),
+    )
+    gain = gain.take(row_codes, 0).take(column_codes, 1)
+    rows, columns = gain.any(1).nonzero()[0], gain.any(0).nonzero()[0]
+    chosen_rows, chosen_columns = _solver()(gain.take(rows, 0).take(columns, 1), True)
+    mapping = Mapping({}, [], [])
+    for row, column in zip(rows[chosen_rows].tolist(), columns[chosen_columns].tolist(), strict=True):
+        if gain.item(row, column):
+            mapping.labels[hypothesis_labels[column]] = reference_labels[row]
+            mapping.rows.append(row_codes.item(row))
+            mapping.columns.append(column_codes.item(column))
+    return mapping
+
+
+@cache
+def _solver() -> Callable[[Any, bool], tuple[Ints, Ints]]:
+    from scipy.optimize import linear_sum_assignment  # takes 0.3 s, so not before it is needed
+
+    return linear_sum_assignment

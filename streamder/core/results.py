@@ -1,0 +1,126 @@
+"""Frozen results. They keep seconds, and derive rates last."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamder.core.settings import Settings
+
+
+class Frames(NamedTuple):
+    """A score's durations in frames of the grid."""
+
+    total: int
+    miss: int
+    false_alarm: int
+    confusion: int
+
+
+class Score(msgspec.Struct, frozen=True):
+    """Seconds of reference speech, and of each kind of error. Rates are None while `total` is 0."""
+
+    total: float = 0.0
+    miss: float = 0.0
+    false_alarm: float = 0.0
+    confusion: float = 0.0
+
+    @property
+    def error(self) -> float:
+        return round(self.miss + self.false_alarm + self.confusion, 6)
+
+    @property
+    def der(self) -> float | None:
+        return ratio(self.error, self.total)
+
+    @property
+    def miss_rate(self) -> float | None:
+        return ratio(self.miss, self.total)
+
+    @property
+    def false_alarm_rate(self) -> float | None:
+        return ratio(self.false_alarm, self.total)
+
+    @property
+    def confusion_rate(self) -> float | None:
+        return ratio(self.confusion, self.total)
+
+    @property
+    def points(self) -> float | None:
+        der = self.der
+        return None if der is None else max(0.0, 100 * (1 - der))
+
+    def __add__(self, other: "Score") -> "Score":
+        if not isinstance(other, Score):
+            return NotImplemented
+        return Score(
+            round(self.total + other.total, 6),
+            round(self.miss + other.miss, 6),
+            round(self.false_alarm + other.false_alarm, 6),
+            round(self.confusion + other.confusion, 6),
+        )
+
+    def __radd__(self, other: int) -> "Score":
+        """So that `sum` needs no start value."""
+        return self + Score() if other == 0 else NotImplemented
+
+    def __str__(self) -> str:
+        if not self.total:
+            return f"DER undefined: no reference speech, {self.false_alarm:.3f} s of false alarm"
+        return (
+            f"DER {self.der:.2%} (miss {self.miss_rate:.2%}, false alarm {self.false_alarm_rate:.2%}, "
+            f"confusion {self.confusion_rate:.2%}) of {self.total:.3f} s"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values under the attributes' own names."""
+        return {
+            "der": self.der,
+            "points": self.points,
+            "total": self.total,
+            "miss": self.miss,
+            "false_alarm": self.false_alarm,
+            "confusion": self.confusion,
+            "miss_rate": self.miss_rate,
+            "false_alarm_rate": self.false_alarm_rate,
+            "confusion_rate": self.confusion_rate,
+        }
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self.to_dict()).decode()
+
+
+class StatedScore(Score, frozen=True, kw_only=True):
+    """A score with the settings that it was counted under."""
+
+    settings: Settings
+
+    @property
+    def frames(self) -> Frames | None:
+        frame = self.settings.frame and round(self.settings.frame, 6)
+        if not frame:
+            return None
+        return Frames(*[round(part / frame) for part in (self.total, self.miss, self.false_alarm, self.confusion)])
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} [{self.settings}]"
+
+    def to_dict(self) -> dict[str, Any]:
+        frames = self.frames
+        return super().to_dict() | {
+            "frames": frames and frames._asdict(),
+            "settings": self.settings.to_dict(),
+        }
+
+
+class Result(StatedScore, frozen=True, kw_only=True):
+    """One recording's score. `mapping` takes hypothesis labels to reference labels."""
+
+    mapping: dict[str, str]
+    notices: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"mapping": self.mapping, "notices": self.notices}
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

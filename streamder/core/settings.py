@@ -1,0 +1,84 @@
+"""The choices behind a score."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias, get_args
+
+import msgspec
+
+from streamder.core.errors import InputError, shown
+from streamder.core.ticks import SECOND, to_duration, to_span
+
+Regions: TypeAlias = Literal["all", "nonoverlap", "single", "overlap"]
+Uem: TypeAlias = Iterable[tuple[float, float]]
+
+REGIONS: tuple[Regions, ...] = get_args(Regions)
+DAY = 86400.0
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """What was scored, and how. docs/scoring.md defines each field."""
+
+    collar: float = 0.0
+    regions: Regions = "all"
+    uem: tuple[tuple[float, float], ...] | Literal["per recording"] | None = None
+    frame: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_width(self.collar, "collar")
+        if self.frame is not None and _check_width(self.frame, "frame") == 0:
+            raise InputError(f"frame must be a microsecond or more, got {self.frame}; omit it for exact times")
+        _check_choice(self.regions, "regions", REGIONS)
+
+    def __str__(self) -> str:
+        parts = [
+            f"collar ±{self.collar:g} s" if self.collar else "no collar",
+            f"regions {self.regions}",
+            "no UEM" if self.uem is None else "UEM",
+            f"{self.frame:g} s frames" if self.frame else "exact times",
+        ]
+        return ", ".join(parts)
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self)
+
+
+class StreamSettings(Settings, frozen=True, kw_only=True):
+    """The settings of a score, and those that only a stream has."""
+
+    lateness: float = 0.0
+    history: float | None = DAY
+    reference: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        to_duration(self.lateness, "lateness")
+        if self.history is not None:
+            to_duration(self.history, "history")
+
+
+def check_uem(uem: Uem | None) -> tuple[tuple[float, float], ...] | None:
+    """The spans in time order, cut at 0."""
+    if uem is None:
+        return None
+    try:
+        spans = sorted([to_span(start, end) for start, end in uem])
+    except InputError as error:
+        raise InputError(f"uem: {error}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"uem must be a list of (start, end) spans, not {shown(uem)}") from None
+    lasting = [(max(start, 0) / SECOND, end / SECOND) for start, end in spans if end > max(start, 0)]
+    if not lasting:
+        raise InputError(f"uem {shown(uem)} covers no time, so nothing would be scored")
+    return tuple(lasting)
+
+
+def _check_width(seconds: float, name: str) -> int:
+    ticks = to_duration(seconds, name)
+    if seconds > DAY:
+        raise InputError(f"{name} {seconds} is past the limit of {DAY:,.0f} s")
+    return ticks
+
+
+def _check_choice(value: str, name: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {shown(value)}")

@@ -1,0 +1,53 @@
+"""Speaker labels and the small integers that stand for them."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+
+from streamder.core.edges import Ints
+from streamder.core.errors import InputError, LimitError, shown
+
+Speaker: TypeAlias = str | int | None
+
+MAX_SPEAKERS = 10_000
+UNKNOWN_IN_REFERENCE = "a reference turn needs a speaker: only the hypothesis may leave it unknown"
+
+
+def to_label(speaker: object) -> str | None:
+    """Speaker 0 and speaker "0" are one; None is someone unknown."""
+    if speaker is None or type(speaker) is str:
+        return speaker
+    if isinstance(speaker, str | Integral):
+        return str(speaker)
+    raise InputError(f"speaker must be a string, not {shown(speaker)}: a turn is (speaker, start, end)")
+
+
+class Speakers:
+    """One side's labels. A label's code is its place in `labels`."""
+
+    def __init__(self, labels: Iterable[str | None] = (), limit: int = MAX_SPEAKERS) -> None:
+        self.labels: list[str | None] = []
+        self.codes: dict[str | None, int] = {}
+        self.limit = limit
+        self._in_order: tuple[list[str], Ints] | None = None
+        self.enrol(labels)
+
+    def enrol(self, labels: Iterable[str | None]) -> None:
+        """Give every new label a code, or give none of them one."""
+        new = [label for label in dict.fromkeys(labels) if label not in self.codes]
+        if len(self.labels) + len(new) > self.limit:
+            extra = new[self.limit - len(self.labels)]
+            raise LimitError(f"speaker {shown(extra)} is past the limit of {self.limit:,} speakers a side")
+        for label in new:
+            self.codes[label] = len(self.labels)
+            self.labels.append(label)
+            self._in_order = None
+
+    def in_order(self) -> tuple[list[str], Ints]:
+        """The known speakers' labels, sorted, and their codes."""
+        if self._in_order is None:
+            known = sorted([label for label in self.labels if label is not None])
+            self._in_order = known, np.array([self.codes[label] for label in known], np.int64)
+        return self._in_order

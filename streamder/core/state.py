@@ -1,0 +1,117 @@
+"""A stream as versioned bytes: plain MessagePack, so loading runs no code."""
+
+import zlib
+
+import msgspec
+import numpy as np
+
+from streamder.core.edges import TaggedTurn
+from streamder.core.errors import InputError
+from streamder.core.ledger import Ledger
+from streamder.core.settings import StreamSettings
+from streamder.core.stream import Limits, Progress, Stream
+from streamder.core.tally import Tally
+from streamder.core.timing import Timing
+
+MAGIC = b"streamder-state"
+VERSION = 1
+
+
+class _Tally(msgspec.Struct):
+    total: int
+    miss: int
+    false_alarm: int
+    cells: list[tuple[int, int, int]]  # row, column and ticks, where any time is shared
+
+
+class _Ledger(msgspec.Struct):
+    committed: int
+    tallies: list[_Tally]
+    pending: list[list[TaggedTurn]]
+    open: dict[int, int]
+    starts: list[int]
+    blocks: list[bytes]
+
+
+class _Stream(msgspec.Struct):
+    settings: StreamSettings
+    limits: Limits
+    labels: list[list[str | None]]
+    reference: Progress
+    hypothesis: Progress
+    timing: Timing
+    refused: int
+    ledger: _Ledger
+
+
+def dump(stream: Stream) -> bytes:
+    stream.commit()
+    saved = _Stream(
+        stream.settings,
+        stream.limits,
+        [speakers.labels for speakers in stream.speakers.values()],
+        stream.reference,
+        stream.hypothesis,
+        stream.timing,
+        stream.refused,
+        _dump_ledger(stream.ledger),
+    )
+    body = msgspec.msgpack.encode(saved)
+    return MAGIC + bytes([VERSION]) + _checksum(body) + body
+
+
+def load(data: bytes) -> Stream:
+    header = len(MAGIC) + 5
+    if len(data) < header or data[: len(MAGIC)] != MAGIC:
+        raise InputError("these bytes are not a saved streamder state")
+    version, checksum, body = data[len(MAGIC)], data[header - 4 : header], data[header:]
+    if version > VERSION:
+        raise InputError(f"this state has format {version}, and this release reads up to {VERSION}: upgrade streamder")
+    if checksum != _checksum(body):
+        raise InputError("this saved state is damaged or cut short")
+    saved = msgspec.msgpack.decode(body, type=_Stream)
+    stream = Stream(saved.settings, saved.limits)
+    for side, labels in zip(stream.speakers, saved.labels, strict=True):
+        stream.enrol(side, labels)
+    stream.reference, stream.hypothesis = saved.reference, saved.hypothesis
+    stream.timing, stream.refused = saved.timing, saved.refused
+    _load_ledger(saved.ledger, stream.ledger)
+    return stream
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4)
+
+
+def _dump_ledger(ledger: Ledger) -> _Ledger:
+    return _Ledger(
+        ledger.committed,
+        [_dump_tally(tally) for tally in ledger.tallies.values()],
+        [list(buffer.turns) for buffer in ledger.pending.values()],
+        ledger.open,
+        ledger.blocks.starts,
+        ledger.blocks.packed,
+    )
+
+
+def _load_ledger(saved: _Ledger, ledger: Ledger) -> None:
+    ledger.committed, ledger.open = saved.committed, saved.open
+    ledger.blocks.starts, ledger.blocks.packed = saved.starts, saved.blocks
+    for buffer, turns in zip(ledger.pending.values(), saved.pending, strict=True):
+        for turn in turns:
+            buffer.add(turn)
+    for tally, values in zip(ledger.tallies.values(), saved.tallies, strict=True):
+        _load_tally(values, tally)
+    ledger.changes += 1
+
+
+def _dump_tally(tally: Tally) -> _Tally:
+    rows, columns = tally.shared.nonzero()
+    cells = np.array((rows, columns, tally.shared[rows, columns])).T.tolist()
+    return _Tally(tally.total, tally.miss, tally.false_alarm, cells)
+
+
+def _load_tally(saved: _Tally, tally: Tally) -> None:
+    tally.total, tally.miss, tally.false_alarm = saved.total, saved.miss, saved.false_alarm
+    for row, column, ticks in saved.cells:
+        tally.shared[row, column] = ticks

@@ -1,0 +1,88 @@
+"""What the two sides of a stream share: the ledger, and how far time is committed."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import msgspec
+
+from streamder.core.edges import HYPOTHESIS, REFERENCE
+from streamder.core.errors import TooLateError
+from streamder.core.ledger import Ledger
+from streamder.core.rules import Rules
+from streamder.core.settings import StreamSettings
+from streamder.core.speakers import MAX_SPEAKERS, Speakers
+from streamder.core.ticks import FOREVER, SECOND
+from streamder.core.timing import Timing
+
+SideName: TypeAlias = Literal["reference", "hypothesis"]
+
+
+class Limits(NamedTuple):
+    """The most speakers, and turns waiting for time to commit, that each side may have."""
+
+    speakers: int = MAX_SPEAKERS
+    pending: int = 1_000_000
+
+
+class Progress(msgspec.Struct):
+    """How far one side has come, in ticks, and what it has sent."""
+
+    watermark: int = 0
+    latest: int = 0  # turn edge or advance time
+    advancing: bool = False
+    closed: bool = False
+    turns: int = 0
+    late: int = 0
+    empty: int = 0
+    cut: int = 0
+    touching: int = 0
+    last_end: dict[int, int] = {}  # by tag, to notice touching turns
+    earliest_stop: dict[int, int] = {}  # by tag, for open turns that a replace has cut
+
+
+class Stream:
+    def __init__(self, settings: StreamSettings, limits: Limits) -> None:
+        self.settings = settings
+        self.limits = limits
+        self.rules = Rules(settings)
+        self.ledger = Ledger(self.rules)
+        self.speakers = {side: Speakers(limit=limits.speakers) for side in (REFERENCE, HYPOTHESIS)}
+        self.reference, self.hypothesis = Progress(), Progress()
+        if not settings.reference:
+            self.reference.closed, self.reference.watermark = True, FOREVER
+        self.timing = Timing()
+        self.history = FOREVER if settings.history is None else round(settings.history * 1e6)
+        self.refused = 0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.speakers[REFERENCE].labels), len(self.speakers[HYPOTHESIS].labels)
+
+    def horizon(self) -> tuple[int, SideName | None]:
+        """The committed time, and the side that holds it there."""
+        reference, hypothesis = self.reference, self.hypothesis
+        if reference.closed and hypothesis.closed:
+            return self.rules.ceil(max(reference.latest, hypothesis.latest)), None
+        # A reference turn yet to come could still lay its collar on anything after this.
+        collar_horizon = max(reference.watermark - self.rules.collar, 0)
+        if collar_horizon < hypothesis.watermark:
+            return self.rules.floor(collar_horizon), "reference"
+        return self.rules.floor(hypothesis.watermark), "hypothesis"
+
+    def commit(self) -> tuple[int, SideName | None]:
+        """Count up to the horizon, and return it."""
+        committed, waiting_for = self.horizon()
+        self.ledger.commit(committed, keep_from=committed - self.history - self.rules.collar - self.rules.frame)
+        return committed, waiting_for
+
+    def enrol(self, side: int, labels: list[str | None]) -> None:
+        self.speakers[side].enrol(labels)
+        for tally in self.ledger.tallies.values():
+            tally.make_room(self.shape)
+
+    def require_in_history(self, time: int) -> None:
+        oldest = self.horizon()[0] - self.history
+        if time < oldest:
+            raise TooLateError(
+                f"{time / SECOND} s is too late: only time from {oldest / SECOND} s on is kept "
+                f"(history={self.settings.history})"
+            )

@@ -1,0 +1,141 @@
+"""Scoring the slow and obvious way, sharing no code with streamder.
+
+Times here are small whole numbers of units, and every unit is looked at on its own.
+"""
+
+from collections import Counter
+from itertools import permutations
+
+REGIONS = {
+    "all": lambda speakers: True,
+    "nonoverlap": lambda speakers: speakers <= 1,
+    "single": lambda speakers: speakers == 1,
+    "overlap": lambda speakers: speakers >= 2,
+}
+OPEN = 10**6
+
+
+def units(start, end, frame, limit):
+    return range(max(start // frame * frame, 0), min(-(-end // frame) * frame, limit))
+
+
+def clean(turns):
+    return [(speaker, max(start, 0), end) for speaker, start, end in turns if end > max(start, 0)]
+
+
+def instants(reference, hypothesis, end, collar=0, regions="all", uem=None, frame=None):
+    """For each scored unit before `end`: who talks in the reference, and who in the hypothesis."""
+    frame = frame or 1
+    reference, hypothesis = clean(reference), clean(hypothesis)
+    scored = {unit for span in uem or [(0, end)] for unit in units(*span, frame, end)}
+    if collar:
+        for _, *edges in reference:
+            for edge in edges:
+                scored -= set(units(edge - collar, edge + collar, frame, end))
+    talking = {unit: (set(), set()) for unit in sorted(scored)}
+    for side, turns in enumerate((reference, hypothesis)):
+        for speaker, first, last in turns:
+            for unit in units(first, last, frame, end):
+                if unit in talking:
+                    talking[unit][side].add(speaker)
+    return {unit: sets for unit, sets in talking.items() if REGIONS[regions](len(sets[0]))}
+
+
+def shared(talking):
+    return Counter((h, r) for refs, hyps in talking.values() for r in refs for h in hyps if h is not None)
+
+
+def mappings(pairs):
+    """Every one-to-one mapping that is as large as can be."""
+    hyps, refs = sorted({h for h, _ in pairs}), sorted({r for _, r in pairs})
+    if len(hyps) <= len(refs):
+        return [dict(zip(hyps, chosen, strict=True)) for chosen in permutations(refs, len(hyps))]
+    return [dict(zip(chosen, refs, strict=True)) for chosen in permutations(hyps, len(refs))]
+
+
+def matched(pairs, mapping):
+    return sum(pairs[pair] for pair in mapping.items())
+
+
+def most_matched(talking):
+    pairs = shared(talking)
+    return max(matched(pairs, mapping) for mapping in mappings(pairs))
+
+
+def parts(talking, mapping=None):
+    """Total, miss, false alarm and confusion, under `mapping` or else the best one."""
+    sizes = [(len(refs), len(hyps)) for refs, hyps in talking.values()]
+    right = most_matched(talking) if mapping is None else matched(shared(talking), mapping)
+    return (
+        sum(r for r, _ in sizes),
+        sum(max(r - h, 0) for r, h in sizes),
+        sum(max(h - r, 0) for r, h in sizes),
+        sum(min(r, h) for r, h in sizes) - right,
+    )
+
+
+class Side:
+    """What a side has said so far, as a plain list."""
+
+    def __init__(self, is_reference, lateness):
+        self.is_reference, self.lateness = is_reference, lateness
+        self.finished, self.open = [], {}
+        self.watermark = self.latest = 0
+        self.advanced = self.closed = False
+
+    def turns(self):
+        return self.finished + [(speaker, start, OPEN) for speaker, start in self.open.items()]
+
+    def keep(self, speaker, start, end):
+        for turn in clean([(speaker, start, end)]):
+            self.finished.append(turn)
+            self.latest = max(self.latest, end)
+
+    def heard(self, time):
+        self.latest = max(self.latest, time)
+        if not self.advanced:
+            self.watermark = max(self.watermark, time - self.lateness)
+
+    def add(self, speaker, start, end):
+        self.keep(speaker, start, end)
+        self.heard(start)
+
+    def start(self, speaker, time):
+        if speaker not in self.open:
+            self.open[speaker] = max(time, 0)
+            self.heard(time)
+
+    def stop(self, speaker, time):
+        self.keep(speaker, self.open.pop(speaker), time)
+        self.heard(time)
+
+    def replace(self, start, end, turns):
+        stop = OPEN if end is None else end
+        old, self.finished = self.finished, []
+        if self.is_reference:
+            self.open = {speaker: time for speaker, time in self.open.items() if not start <= time < stop}
+            new = [turn for turn in old if not start <= turn[1] < stop] + turns
+        else:
+            new = [(speaker, max(a, start), min(b, stop)) for speaker, a, b in turns]
+            new += [(speaker, a, min(b, start)) for speaker, a, b in old]
+            new += [(speaker, max(a, stop), b) for speaker, a, b in old]
+            new += [(speaker, time, start) for speaker, time in self.open.items()]
+            self.open = {} if end is None else {speaker: max(time, end) for speaker, time in self.open.items()}
+        for turn in new:
+            self.keep(*turn)
+
+    def advance(self, time):
+        self.advanced = True
+        self.watermark, self.latest = max(self.watermark, time), max(self.latest, time)
+
+    def close(self):
+        for speaker in list(self.open):
+            self.keep(speaker, self.open.pop(speaker), self.latest)
+        self.closed, self.watermark = True, OPEN
+
+
+def committed(reference, hypothesis, collar, frame):
+    frame = frame or 1
+    if reference.closed and hypothesis.closed:
+        return -(-max(reference.latest, hypothesis.latest) // frame) * frame
+    return max(min(reference.watermark - collar, hypothesis.watermark), 0) // frame * frame

@@ -1,0 +1,58 @@
+"""Seeded inputs in the oracle's units, and their translation into seconds."""
+
+UNIT = 0.01  # not a binary fraction, so rounding is put to the test too
+SPEAKERS = {"reference": ["A", "B", "C"], "hypothesis": ["w", "x", "y", "z", None]}
+
+
+def in_seconds(value):
+    """Every whole number in a value, as seconds."""
+    if isinstance(value, list | tuple):
+        return [in_seconds(item) for item in value]
+    return value * UNIT if type(value) is int else value
+
+
+def settings_in_seconds(settings):
+    return {name: in_seconds(value) for name, value in settings.items()}
+
+
+def in_units(score):
+    parts = (score.total, score.miss, score.false_alarm, score.confusion)
+    return tuple(round(part / UNIT, 5) for part in parts)
+
+
+def random_settings(rng, length):
+    starts = [rng.randrange(length) for _ in range(rng.randint(1, 4))]
+    return {
+        "collar": rng.choice([0, 0, 1, 2, 5]),
+        "regions": rng.choice(["all", "all", "nonoverlap", "single", "overlap"]),
+        "uem": rng.choice([None, [(start, start + rng.randint(1, length // 2)) for start in starts]]),
+        "frame": rng.choice([None, None, 2, 3, 7]),
+    }
+
+
+def random_turn(rng, side, start):
+    return rng.choice(SPEAKERS[side]), start, start + rng.choice([0, 1, 2, 3, 5, 8, 13, 21, 60])
+
+
+def random_turns(rng, side, length, most=20):
+    return [random_turn(rng, side, rng.randrange(-3, length)) for _ in range(rng.randint(0, most))]
+
+
+def random_event(rng, name, side, now):
+    """A valid call on the oracle's `side`, near the time `now` or well before it."""
+    time = now + rng.randint(-3, 6) if rng.random() < 0.75 else rng.randint(-3, now)
+    kind = rng.choices(["add", "repeat", "start", "stop", "replace", "advance"], [10, 1, 2, 3, 2, 3])[0]
+    if kind == "repeat" and side.finished:
+        return "add", rng.choice(side.finished)
+    if kind == "start":
+        return "start", (rng.choice(SPEAKERS[name]), time)
+    if kind == "stop" and side.open:
+        speaker = rng.choice(list(side.open))
+        return "stop", (speaker, max(time, side.open[speaker]))
+    if kind == "replace":
+        start = max(time, 0)
+        turns = [random_turn(rng, name, start + rng.randint(-4, 12)) for _ in range(rng.randint(0, 3))]
+        return "replace", (start, rng.choice([None, start + 1, start + 7, start + 30]), turns)
+    if kind == "advance" and (side.advanced or rng.random() < 0.3):
+        return "advance", (time,)
+    return "add", random_turn(rng, name, time)
