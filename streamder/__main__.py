@@ -1,0 +1,5 @@
+import sys
+
+from streamder.cli import main
+
+sys.exit(main())

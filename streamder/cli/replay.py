@@ -1,0 +1,53 @@
+"""Play files into a server, as a live system would."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from streamder.cli import options
+from streamder.cli.terminal import progress, tell
+from streamder.core.errors import InputError
+from streamder.core.events import REFERENCE_SOURCE
+from streamder.core.notices import counted
+from streamder.core.settings import DAY
+from streamder.corpus.matching import match
+from streamder.live.protocol import DEFAULT_URL, Open
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_files(parser)
+    options.add_settings(parser)
+    parser.add_argument("--url", default=DEFAULT_URL, help="the server (default: %(default)s)")
+    options.add_speed(parser, default=1.0)
+    parser.add_argument("--system", metavar="NAME", help="default: the hypothesis file's name")
+    parser.add_argument(
+        "--rtf", type=options.not_negative, help="report this share of each step as compute time (default: none)"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from streamder.live.playback import play, steps
+    from streamder.live.producer import Producer
+
+    system = arguments.system or Path(arguments.hypothesis[0]).stem
+    if system == REFERENCE_SOURCE:
+        raise InputError(f"a system cannot be called {system!r}: name it with --system")
+    pairs, notices = match(arguments.reference, arguments.hypothesis, arguments.uem, arguments.skip_unmatched)
+    tell("notice", *notices)
+
+    with Producer(arguments.url) as producer, progress("Playing") as show:
+        sides, longest = [], 0.0
+        for recording, (reference, hypothesis, uem) in pairs.items():
+            duration = max([end for side in (reference, hypothesis) for _, _, end in side], default=0.0)
+            longest = max(longest, duration)
+            settings = options.settings(arguments)
+            settings["uem"] = uem
+            if duration > DAY:
+                settings["history"] = None  # or a later system could not join
+            producer.send(Open(recording, **settings))
+            sides.append(steps(recording, REFERENCE_SOURCE, reference, duration))
+            sides.append(steps(recording, system, hypothesis, duration, arguments.rtf))
+        producer.flush()  # no turn may be scored under settings that were refused
+        for now in play(producer, sides, arguments.speed):
+            show(now, longest)
+    tell("played", f"{counted(len(pairs), 'recording')} as {system!r}")
+    return 0

@@ -1,0 +1,56 @@
+"""What `streamder demo` plays."""
+
+import asyncio
+import json
+import threading
+
+from websockets.asyncio.client import connect
+
+from streamder.cli.terminal import number, percent, tell
+from streamder.core.events import REFERENCE_SOURCE
+from streamder.core.settings import StreamSettings
+from streamder.live.playback import play, steps
+from streamder.live.producer import Producer
+from streamder.live.server import Server
+from streamder.simulation import System, conversation
+
+RECORDING = "simulated-meeting"
+SYSTEMS = {  # with their made-up RTF
+    "careful": (System(miss=0.03, confusion=0.05, false_alarm=0.05, seed=1), 0.6),
+    "hasty": (System(miss=0.10, confusion=0.22, false_alarm=0.2, lag=0.3, seed=2), 0.08),
+}
+
+
+async def showcase(port: int, seconds: float, speed: float, seed: int) -> None:
+    settings, stop = StreamSettings(collar=0.25), threading.Event()
+    async with Server(settings, interval=1.0).listening("127.0.0.1", port) as port:
+        url = f"ws://127.0.0.1:{port}"
+        tell("demo", f"turns and compute times are simulated; {settings}", f"feed at {url}/feed")
+        try:
+            await asyncio.gather(_print_scores(url), asyncio.to_thread(_play, url, seconds, speed, seed, stop))
+        finally:
+            stop.set()
+
+
+def _play(url: str, seconds: float, speed: float, seed: int, stop: threading.Event) -> None:
+    meeting = list(conversation(seconds, seed=seed))
+    sides = [steps(RECORDING, REFERENCE_SOURCE, meeting, seconds)]
+    sides += [steps(RECORDING, name, system.diarize(meeting), seconds, rtf) for name, (system, rtf) in SYSTEMS.items()]
+    with Producer(url) as producer:
+        for _ in play(producer, sides, speed):
+            if stop.is_set():
+                raise InterruptedError
+
+
+async def _print_scores(url: str) -> None:
+    playing = set(SYSTEMS)
+    async with connect(f"{url}/feed?recording={RECORDING}", proxy=None) as feed:
+        while playing:
+            now = json.loads(await feed.recv())
+            parts = " + ".join(percent(now[f"{part}_rate"]) for part in ("miss", "false_alarm", "confusion"))
+            state = "final" if now["finished"] else f"{now['committed']:.0f} s"
+            print(
+                f"{state:>6}  {now['system']:8} DER {percent(now['der']):>6} = {parts}  RTF {number(now['rtf'])}",
+                flush=True,
+            )
+            playing -= {now["system"]} if now["finished"] else set()

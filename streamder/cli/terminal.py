@@ -1,0 +1,62 @@
+"""Text for a terminal, where a label must never act as a control sequence."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+WIDTH = 80
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def tell(kind: str, *lines: str) -> None:
+    for line in lines:
+        print(f"{kind}: {printable(line)}", file=sys.stderr)
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.2%}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = (), names: int = 1) -> str:
+    """The first `names` columns are text, the rest figures. A name too long for the page gets a line of its own."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in (header, *rows, footer) if row]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths[1:]), len(header[0])))
+
+    def line(row: list[str]) -> str:
+        if cell_len(row[0]) > widths[0]:
+            return f"{row[0]}\n{line(['', *row[1:]])}"
+        spaces = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        return "  ".join(
+            cell + space if column < names else space + cell
+            for column, (cell, space) in enumerate(zip(row, spaces, strict=True))
+        ).rstrip()
+
+    lines, rule = [line(row) for row in cells], "  ".join("-" * width for width in widths)
+    if footer:
+        lines.insert(-1, rule)
+    lines.insert(1, rule)
+    return "\n".join(lines)
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[float, float], None]]:
+    """Yields a function to call with how much is done, of how much. Shows nothing unless a person is watching."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar = bars.add_task(task, total=None)
+        yield lambda done, total: bars.update(bar, completed=done, total=total)

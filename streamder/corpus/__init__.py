@@ -1,0 +1,1 @@
+"""Finished recordings: one, many, and many systems."""

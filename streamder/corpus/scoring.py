@@ -1,0 +1,49 @@
+"""`score` and `score_corpus`."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from streamder.core.results import Result
+from streamder.core.scoring import score_turns
+from streamder.core.settings import Regions, Settings, Uem, check_uem
+from streamder.core.turns import Turn
+from streamder.corpus.matching import TurnsByRecording, UemByRecording, about, match, pair
+from streamder.corpus.report import Report, pool
+
+
+def score(
+    reference: Iterable[Turn],
+    hypothesis: Iterable[Turn],
+    *,
+    collar: float = 0.0,
+    regions: Regions = "all",
+    uem: Uem | None = None,
+    frame: float | None = None,
+) -> Result:
+    """Score one finished recording from (speaker, start, end) turns. docs/scoring.md defines the settings."""
+    settings = Settings(collar=collar, regions=regions, uem=check_uem(uem), frame=frame)
+    turns = pair(reference, hypothesis, uem)
+    return score_turns(turns.reference, turns.hypothesis, settings)
+
+
+def score_corpus(
+    reference: TurnsByRecording,
+    hypothesis: TurnsByRecording,
+    *,
+    collar: float = 0.0,
+    regions: Regions = "all",
+    uem: UemByRecording | None = None,
+    frame: float | None = None,
+    skip_unmatched: bool = False,
+) -> Report:
+    """Score many recordings, given as turns by id or as files and folders."""
+    settings = Settings(collar=collar, regions=regions, uem=None if uem is None else "per recording", frame=frame)
+    pairs, notices = match(reference, hypothesis, uem, skip_unmatched)
+    results = {}
+    for recording, turns in pairs.items():
+        with about(recording):
+            own = settings if uem is None else msgspec.structs.replace(settings, uem=check_uem(turns.uem))
+            results[recording] = result = score_turns(turns.reference, turns.hypothesis, own)
+        notices += [f"{recording}: {notice}" for notice in result.notices]
+    return Report(pool(results.values(), settings), results, tuple(notices))

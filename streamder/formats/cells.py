@@ -1,0 +1,40 @@
+"""Times as they are written in files."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from streamder.core.edges import Ints
+from streamder.core.errors import InputError, shown
+from streamder.core.ticks import MAX_SECONDS, to_ticks
+
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
+
+
+def to_seconds(cell: str, name: str) -> float:
+    """Seconds from `75.5`, `1:15.5` or `0:01:15.5`."""
+    if clock := _CLOCK.fullmatch(cell.strip()):
+        hours, minutes, seconds = map(float, clock.groups("0"))
+        return hours * 3600 + minutes * 60 + seconds
+    try:
+        return float(cell)
+    except ValueError:
+        raise InputError(f"{name} {shown(cell)} is not a number of seconds") from None
+
+
+def tick_column(cells: Sequence[str], name: str, refuse: Callable[[int, InputError], None]) -> Ints:
+    """A column in ticks. Each bad cell is passed to `refuse` with its index."""
+    try:
+        seconds = np.fromiter(map(float, cells), np.float64, len(cells))
+        unusual = np.flatnonzero(~(np.abs(seconds) <= MAX_SECONDS)).tolist()
+    except ValueError:
+        seconds, unusual = np.zeros(len(cells)), list(range(len(cells)))
+    seconds[unusual] = 0
+    ticks: Ints = np.rint(seconds * 1e6).astype(np.int64)
+    for index in unusual:
+        try:
+            ticks[index] = to_ticks(to_seconds(cells[index], name), name)
+        except InputError as error:
+            refuse(index, error)
+    return ticks

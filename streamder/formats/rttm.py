@@ -1,0 +1,60 @@
+"""RTTM: `SPEAKER recording channel onset duration <NA> <NA> speaker <NA> <NA>`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from streamder.core.errors import InputError, shown
+from streamder.formats.corpus import Columns
+
+CHUNK_LINES = 10_000
+COMMENTS = (";", "#")
+
+# The format's other records, none of which is a speaker's turn.
+_OTHER_TYPE = re.compile(
+    "SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P", re.IGNORECASE
+)
+_ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def parse(lines: Iterable[str], refuse: Callable[[int, object], None]) -> Iterator[Columns]:
+    numbered = enumerate(map(str.split, lines), 1)
+    while True:
+        numbers, cells, number = [], [], None
+        for number, fields in islice(numbered, CHUNK_LINES):
+            if not (len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"):
+                try:
+                    fields = _tidy(fields)
+                except InputError as error:
+                    refuse(number, error)
+                    continue
+            if fields:
+                numbers.append(number)
+                cells += fields
+        if number is None:
+            return
+        yield Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
+
+
+def without_comment(fields: list[str]) -> list[str]:
+    """A line's fields, up to any comment."""
+    if fields:
+        fields[0] = fields[0].lstrip("\ufeff")  # left inside by joining files
+    if not fields or fields[0].startswith(COMMENTS):
+        return []
+    return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)
+
+
+def _tidy(fields: list[str]) -> list[str]:
+    """The ten fields of a turn, or none for a line that holds no turn."""
+    fields = without_comment(fields)
+    if not any(fields) or _OTHER_TYPE.fullmatch(fields[0]):
+        return []
+    if fields[0].upper() != "SPEAKER":
+        raise InputError(f"an RTTM line starts with SPEAKER, not {shown(fields[0])}")
+    if len(fields) < 8:
+        raise InputError(f"{len(fields)} fields, where an RTTM line has 8 to 10")
+    shifted = fields[7].upper() == "<NA>" and fields[5].upper() != "<NA>"
+    if len(fields) > 10 or shifted or not all(map(_ABSENT_OR_NUMBER.fullmatch, fields[8:])):
+        raise InputError(f"{len(fields)} fields out of line: is there a space in the recording id or the speaker?")
+    return [*fields[:8], "<NA>", "<NA>"]

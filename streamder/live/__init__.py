@@ -1,0 +1,1 @@
+"""Streams over websockets: the protocol, the server and the client."""

@@ -1,0 +1,45 @@
+"""How a client reaches a server."""
+
+from collections.abc import Iterator
+from random import uniform
+from urllib.parse import urlencode, urlsplit
+
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from streamder.core.errors import InputError, StreamderError, shown
+
+NETWORK_FAULTS = (OSError, EOFError, WebSocketException)
+
+
+class ServerError(StreamderError):
+    """The server cannot be reached, or has turned this client away."""
+
+    code = "server"
+
+
+def endpoint(url: str, path: str, **query: str | None) -> str:
+    """The address of one of the server's sockets, from any of the server's addresses."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname:
+        raise InputError(f"url must be like ws://HOST:PORT, not {shown(url)}")
+    base = parts.path.rstrip("/").removesuffix("/ingest").removesuffix("/feed")
+    given = urlencode({name: value for name, value in query.items() if value is not None})
+    scheme = parts.scheme.replace("http", "ws")
+    return parts._replace(scheme=scheme, path=base + path, query=given or parts.query).geturl()
+
+
+def give_up_if_hopeless(fault: Exception, address: str, was_connected: bool) -> None:
+    """Trying again helps only with a server that was there, and that has not said no."""
+    if isinstance(fault, InvalidStatus) and (fault.response.status_code < 500 or not was_connected):
+        reason = bytes(fault.response.body or b"").decode(errors="replace").strip()[:200]
+        raise ServerError(f"{address} answered {fault.response.status_code}: {reason}") from None
+    if not was_connected:
+        raise ServerError(f"cannot reach {address} ({fault}); is `streamder serve` running?") from None
+
+
+def backoff() -> Iterator[float]:
+    """Seconds to wait before each new try, spread so that clients do not all return at once."""
+    delay = 0.05
+    while True:
+        yield uniform(delay / 2, delay)
+        delay = min(2 * delay, 2.0)

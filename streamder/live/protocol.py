@@ -1,0 +1,103 @@
+"""The messages on the wire, beyond a side's own events. docs/protocol.md is the reference."""
+
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
+from msgspec import UNSET, Meta, Raw, UnsetType
+
+from streamder.core.errors import InputError, StreamderError
+from streamder.core.events import Event, Name
+from streamder.core.settings import Regions, check_uem
+from streamder.core.snapshot import Snapshot
+
+DEFAULT_PORT = 8765
+DEFAULT_URL = f"ws://127.0.0.1:{DEFAULT_PORT}"
+MAX_MESSAGE_BYTES = 4 << 20
+MAX_BATCH_EVENTS = 10_000
+
+
+class Open(msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unknown_fields=True):
+    """Fixes a recording's settings. Those left out are the server's."""
+
+    recording: Name
+    collar: float | UnsetType = UNSET
+    regions: Regions | UnsetType = UNSET
+    uem: Annotated[list[tuple[float, float]], Meta(max_length=10_000)] | UnsetType | None = UNSET
+    frame: float | UnsetType | None = UNSET
+    lateness: float | UnsetType = UNSET
+    history: float | UnsetType | None = UNSET
+    reference: bool | UnsetType = UNSET
+
+    def settings(self) -> dict[str, Any]:
+        given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not UNSET}
+        del given["recording"]
+        if "uem" in given:
+            given["uem"] = check_uem(given["uem"])
+        return given
+
+
+Message: TypeAlias = Open | Event
+
+
+class Batch(msgspec.Struct, forbid_unknown_fields=True):
+    """Events stay raw, so that each is decoded, and refused, on its own."""
+
+    producer: Name
+    seq: Annotated[int, Meta(ge=1, le=2**53)]
+    events: Annotated[list[Raw], Meta(max_length=MAX_BATCH_EVENTS)]
+
+
+class Refusal(msgspec.Struct):
+    index: int
+    code: str
+    message: str
+
+
+class Ack(msgspec.Struct, tag_field="type", tag="ack"):
+    seq: int
+    errors: list[Refusal]
+
+
+class Error(msgspec.Struct, tag_field="type", tag="error", omit_defaults=True):
+    """A message refused whole. `seq` is there if it was a batch."""
+
+    code: str
+    message: str
+    seq: int | None = None
+
+    @classmethod
+    def of(cls, error: StreamderError, seq: int | None = None) -> "Error":
+        return cls(error.code, str(error), seq)
+
+
+class _Envelope(msgspec.Struct):
+    events: Raw = Raw()
+
+
+encode = msgspec.json.Encoder().encode
+decode_reply = msgspec.json.Decoder(Ack | Error).decode
+_ENVELOPE, _BATCH, _MESSAGE = map(msgspec.json.Decoder, (_Envelope, Batch, Message))
+
+
+def decode_batch(data: bytes) -> Batch | None:
+    """The batch, or None if this is a lone message."""
+    batch: Batch | None = _decode(_BATCH, data) if len(_decode(_ENVELOPE, data).events) else None
+    return batch
+
+
+def decode_message(data: bytes | Raw) -> Message:
+    message: Message = _decode(_MESSAGE, data)
+    return message
+
+
+def encode_snapshot(recording: str, system: str, snapshot: Snapshot) -> bytes:
+    return encode({"type": "snapshot", "recording": recording, "system": system} | snapshot.to_dict())
+
+
+def _decode(decoder: msgspec.json.Decoder[Any], data: bytes | Raw) -> Any:
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(str(error)[:300]) from None
+    except RecursionError:
+        raise InputError("the message is nested too deeply") from None

@@ -1,0 +1,83 @@
+"""One recording: a reference, shared by the streams of any number of systems."""
+
+from streamder.core.errors import ClosedError, ConflictError, TooLateError, shown
+from streamder.core.evaluator import Evaluator
+from streamder.core.events import REFERENCE_SOURCE, Add, Close, Event, Replace, Stop
+from streamder.core.settings import StreamSettings
+from streamder.core.stream import Limits
+from streamder.live.protocol import Message, Open
+from streamder.live.repeats import Repeats
+
+LIMITS = Limits(speakers=1000, pending=200_000)
+
+
+class Recording:
+    def __init__(self, name: str, settings: StreamSettings) -> None:
+        self.name = name
+        self.settings = settings
+        self.streams: dict[str, Evaluator] = {}
+        # The reference alone, for a system that joins to start from. Dropped once a stream outlasts its history.
+        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=LIMITS)
+        self.repeats = Repeats()
+        self._forgotten = 0.0
+
+    @classmethod
+    def begun_by(cls, message: Message, defaults: StreamSettings) -> "Recording":
+        given = message.settings() if isinstance(message, Open) else {}
+        return cls(message.recording, StreamSettings(**defaults.to_dict() | given))
+
+    def apply(self, message: Message, sender: str) -> list[str] | None:
+        """The systems whose streams the message touched, or None if it was a repeat."""
+        if isinstance(message, Open):
+            self._require_settings(message)
+            return []
+        if message.source == REFERENCE_SOURCE:
+            return self._apply_to_reference(message, sender)
+        stream = self.streams.get(message.source) or self._joined()
+        if stream.hypothesis.closed and not isinstance(message, Close):
+            raise ClosedError(
+                f"system {shown(message.source)} has finished on recording {shown(self.name)}: "
+                "give this run another system name"
+            )
+        message.apply(stream.hypothesis)
+        self.streams[message.source] = stream
+        self._forget(stream)
+        return [message.source]
+
+    def _require_settings(self, message: Open) -> None:
+        for name, value in message.settings().items():
+            if value != (fixed := getattr(self.settings, name)):
+                raise ConflictError(
+                    f"recording {shown(self.name)} has {name}={shown(fixed)}, not {shown(value)}: "
+                    "settings are fixed at its first event, so use another recording name"
+                )
+
+    def _joined(self) -> Evaluator:
+        if self.blank is None:
+            raise TooLateError(
+                f"recording {shown(self.name)} has run past its history of {self.settings.history} s, "
+                "so no more systems can join; open long recordings with history=null"
+            )
+        return Evaluator.from_bytes(self.blank.to_bytes())
+
+    def _apply_to_reference(self, event: Event, sender: str) -> list[str] | None:
+        # All or none: the stream furthest on is the first to find an event too late, the last one to find no room.
+        evaluators = sorted(self.streams.values(), key=lambda stream: -stream.committed)
+        if self.blank:
+            evaluators.append(self.blank)
+        if self.settings.reference and self.repeats.is_repeat(event, sender, evaluators[0].reference.closed):
+            return None
+        evaluators[-1].reference.require_room(
+            len(event.turns) if isinstance(event, Replace) else isinstance(event, Add | Stop)
+        )
+        for evaluator in evaluators:
+            event.apply(evaluator.reference)
+        self.repeats.remember(event, sender)
+        return list(self.streams)
+
+    def _forget(self, stream: Evaluator) -> None:
+        """Keep memory flat: let go of reference events as they leave the history."""
+        history = self.settings.history
+        if history is not None and (oldest := stream.committed - history) > self._forgotten + 3600:
+            self.blank, self._forgotten = None, oldest
+            self.repeats.forget_before(min(other.committed for other in self.streams.values()) - history)

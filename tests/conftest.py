@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from servers import ServerProcess, ServerThread
+from streamder.cli import main
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the public corpora are not in ../shared/data")
+    return DATA
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def server():
+    with ServerThread() as running:
+        yield running
+
+
+@pytest.fixture
+def served(tmp_path):
+    """The real command, in a process of its own."""
+    with ServerProcess(tmp_path) as running:
+        yield running

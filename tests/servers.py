@@ -1,0 +1,109 @@
+"""Real servers on loopback, and plain clients for them."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future
+
+from websockets.sync.client import connect
+
+from streamder.core.settings import StreamSettings
+from streamder.live.server import Server
+
+PATIENCE = 30
+
+
+class Reachable:
+    port = 0
+
+    @property
+    def url(self):
+        return f"ws://127.0.0.1:{self.port}"
+
+    def socket(self, path, **options):
+        return connect(self.url + path, proxy=None, **options)
+
+    def send(self, *events, producer=None):
+        """Send one batch from a new producer, and return its refusals."""
+        with self.socket("/ingest") as socket:
+            return ask(socket, {"producer": producer or str(time.time_ns()), "seq": 1, "events": events})["errors"]
+
+    def snapshot(self, recording, system):
+        with self.socket(f"/feed?recording={recording}&system={system}") as feed:
+            return receive(feed)
+
+
+class ServerThread(Reachable):
+    def __init__(self, interval=0.01, **settings):
+        self.server = Server(StreamSettings(**settings), interval)
+
+    def __enter__(self):
+        ready = Future()
+
+        async def serve():
+            async with self.server.listening("127.0.0.1", self.port) as port:
+                self.stop = asyncio.Event()
+                ready.set_result((asyncio.get_running_loop(), port))
+                await self.stop.wait()
+
+        self.thread = threading.Thread(target=asyncio.run, args=[serve()], daemon=True)
+        self.thread.start()
+        self.loop, self.port = ready.result(PATIENCE)
+        return self
+
+    def __exit__(self, *error):
+        self.loop.call_soon_threadsafe(self.stop.set)
+        self.thread.join(PATIENCE)
+
+
+class ServerProcess(Reachable):
+    def __init__(self, folder, *options, **popen):
+        self.folder, self.options, self.popen = folder, options, popen
+        self.log = folder / "server.log"
+
+    def __enter__(self):
+        command = [sys.executable, "-m", "streamder", "serve", "--port", str(self.port), *map(str, self.options)]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, **self.popen)
+        listening = eventually(lambda: re.search(r"://\S+:(\d+)", self.log.read_text()) or self.process.poll())
+        assert self.process.poll() is None, self.log.read_text()
+        self.port = int(listening[1])
+        return self
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result
+
+
+def receive(socket):
+    return json.loads(socket.recv(PATIENCE))
+
+
+def ask(socket, message):
+    socket.send(message if isinstance(message, str | bytes) else json.dumps(message))
+    return receive(socket)
+
+
+def event(kind, source, recording="r", **fields):
+    return {"type": kind, "recording": recording, "source": source, **fields}
+
+
+def turn(source, speaker, start, end, recording="r"):
+    return event("turn", source, recording, speaker=speaker, start=start, end=end)
+
+
+def whole(source, turns, recording="r"):
+    """A side's turns, and its close."""
+    return [*[turn(source, *each, recording) for each in turns], event("close", source, recording)]
