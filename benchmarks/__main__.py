@@ -1,0 +1,11 @@
+import sys
+
+from benchmarks import batch, live
+from benchmarks.measure import HEADER
+
+GROUPS = {"batch": batch, "live": live}
+
+print(HEADER)
+for name in sys.argv[1:] or GROUPS:
+    for row in GROUPS[name].rows():
+        print(row, flush=True)
