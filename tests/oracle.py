@@ -23,13 +23,31 @@ def clean(turns):
     return [(speaker, max(start, 0), end) for speaker, start, end in turns if end > max(start, 0)]
 
 
-def instants(reference, hypothesis, end, collar=0, regions="all", uem=None, frame=None):
+def as_dscore_sees(reference, uem):
+    inside = {unit for start, end in uem or [] for unit in range(start, end)}
+    starts, ends = (
+        sorted(u for u in inside if u - 1 not in inside),
+        sorted(u + 1 for u in inside if u + 1 not in inside),
+    )
+    spans = list(zip(starts, ends, strict=True)) or [(0, OPEN)]
+    joined = []
+    for speaker, start, end in clean([(s, max(a, c), min(b, d)) for s, a, b in reference for c, d in spans]):
+        for other in [turn for turn in joined if turn[0] == speaker and turn[1] < end and start < turn[2]]:
+            joined.remove(other)
+            start, end = min(start, other[1]), max(end, other[2])
+        joined.append((speaker, start, end))
+    return joined
+
+
+def instants(reference, hypothesis, end, collar=0, regions="all", uem=None, frame=None, convention="default"):
     """For each scored unit before `end`: who talks in the reference, and who in the hypothesis."""
     frame = frame or 1
     reference, hypothesis = clean(reference), clean(hypothesis)
+    if uem is None and convention == "md-eval":
+        uem = [(min(turn[1] for turn in reference), max(turn[2] for turn in reference)) if reference else (0, 0)]
     scored = {unit for span in uem or [(0, end)] for unit in units(*span, frame, end)}
     if collar:
-        for _, *edges in reference:
+        for _, *edges in as_dscore_sees(reference, uem) if convention == "dscore" else reference:
             for edge in edges:
                 scored -= set(units(edge - collar, edge + collar, frame, end))
     talking = {unit: (set(), set()) for unit in sorted(scored)}
@@ -72,6 +90,27 @@ def parts(talking, mapping=None):
         sum(max(h - r, 0) for r, h in sizes),
         sum(min(r, h) for r, h in sizes) - right,
     )
+
+
+def diagnostics(scored, plain):
+    """From the scored units, and from all those of the UEM."""
+    pairs = shared(plain)
+    spoken = Counter(r for refs, _ in plain.values() for r in refs)
+    heard = Counter(h for _, hyps in plain.values() for h in hyps if h is not None)
+    jaccard = Counter({(h, r): both / (spoken[r] + heard[h] - both) for (h, r), both in pairs.items()})
+
+    def over(part, whole):
+        return part / whole if whole else None
+
+    return {
+        "detection_error": over(
+            sum(bool(refs) != bool(hyps) for refs, hyps in scored.values()), sum(bool(r) for r, _ in scored.values())
+        ),
+        "speaker_count_error": abs(len(spoken) - len(heard)),
+        "purity": over(sum(max([pairs[h, r] for r in spoken], default=0) for h in heard), heard.total()),
+        "coverage": over(sum(max([pairs[h, r] for h in heard], default=0) for r in spoken), spoken.total()),
+        "jer": over(len(spoken) - max(matched(jaccard, mapping) for mapping in mappings(pairs)), len(spoken)),
+    }
 
 
 class Side:

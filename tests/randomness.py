@@ -27,6 +27,7 @@ def random_settings(rng, length):
         "regions": rng.choice(["all", "all", "nonoverlap", "single", "overlap"]),
         "uem": rng.choice([None, [(start, start + rng.randint(1, length // 2)) for start in starts]]),
         "frame": rng.choice([None, None, 2, 3, 7]),
+        "convention": rng.choice(["default", "md-eval", "dscore"]),
     }
 
 

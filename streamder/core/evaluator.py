@@ -1,15 +1,16 @@
 """The streaming scorer."""
 
-from typing import Self
+from copy import copy
+from typing import Any, Self
 
 from streamder.core import kernel, state
 from streamder.core.edges import HYPOTHESIS, REFERENCE, Edges, unpack
-from streamder.core.mapping import Mapping, best_mapping
+from streamder.core.mapping import Mapping
 from streamder.core.mistakes import ErrorSpan, error_spans
 from streamder.core.notices import turn_notices
 from streamder.core.results import Result
-from streamder.core.scoring import seconds
-from streamder.core.settings import DAY, Regions, StreamSettings, Uem, check_uem
+from streamder.core.scoring import solve
+from streamder.core.settings import DAY, Convention, FixedMapping, Regions, StreamSettings, Uem, check_uem
 from streamder.core.side import Side
 from streamder.core.snapshot import Snapshot
 from streamder.core.stream import Limits, SideName, Stream
@@ -30,6 +31,9 @@ class Evaluator:
         regions: Regions = "all",
         uem: Uem | None = None,
         frame: float | None = None,
+        convention: Convention = "default",
+        details: bool = False,
+        mapping: FixedMapping | None = None,
         lateness: float = 0.0,
         history: float | None = DAY,
         reference: bool = True,
@@ -40,6 +44,9 @@ class Evaluator:
             regions=regions,
             uem=check_uem(uem),
             frame=frame,
+            convention=convention,
+            details=details,
+            mapping=copy(mapping),
             lateness=lateness,
             history=history,
             reference=reference,
@@ -78,6 +85,7 @@ class Evaluator:
             refused=stream.refused,
             rtf=stream.timing.rtf,
             lag=stream.timing.lag,
+            **self._diagnostics,
         )
 
     def finish(self) -> Snapshot:
@@ -106,24 +114,26 @@ class Evaluator:
         self.reference = Side(stream, REFERENCE)
         self.hypothesis = Side(stream, HYPOTHESIS)
         self._mapping = Mapping({}, [], [])
-        self._solved_at = 0
+        self._diagnostics: dict[str, Any] = {}
+        self._solved_at = -1
 
     def _settle(self) -> tuple[int, SideName | None]:
         """Commit what can be, and re-solve the mapping if the tally has changed."""
         stream = self._stream
         horizon = stream.commit()
-        if self._solved_at != stream.ledger.changes:
+        if self._solved_at != stream.ledger.changes and self.settings.reference:
             self._solved_at = stream.ledger.changes
-            self._mapping = best_mapping(stream.ledger.tallies[stream.rules.scored].shared, *stream.speakers.values())
+            self._mapping, self._diagnostics = solve(stream.ledger.tallies, stream.rules, *stream.speakers.values())
         return horizon
 
     def _seconds(self, tally: Tally) -> tuple[float, float, float, float]:
-        return seconds(tally, self._mapping) if self.settings.reference else (0.0, 0.0, 0.0, 0.0)
+        return tally.seconds(self._mapping) if self.settings.reference else (0.0, 0.0, 0.0, 0.0)
 
     def _committed_part(self, start: float, end: float | None) -> tuple[Edges, int, int]:
         stream = self._stream
         first, last = (to_ticks(start, "start"), FOREVER) if end is None else to_span(start, end)
         stream.require_in_history(max(first, 0))
         committed, _ = self._settle()
-        first, last = stream.rules.floor(max(first, 0)), min(stream.rules.ceil(last), committed)
+        scope = stream.ledger.scope
+        first, last = max(stream.rules.floor(first), scope[0]), min(stream.rules.ceil(last), committed, scope[1])
         return unpack(stream.ledger.between(first, last)), first, last

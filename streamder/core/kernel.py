@@ -47,6 +47,14 @@ def count(tallies: Tallies, rules: Rules, turns: Edges, start: int, end: int, si
         accumulate = np.add.at if sign > 0 else np.subtract.at
         accumulate(tally.shared.ravel(), rows * tally.shared.shape[1] + columns, together)
 
+        if layer in rules.by_speaker:
+            accumulate(tally.reference_speech, codes[:references], lengths[:references])
+            accumulate(tally.hypothesis_speech, codes[references:], lengths[references:])
+        if rules.by_speaker and layer == rules.scored:
+            voiced, heard = spans.length(scored[:, :references]), spans.length(scored[:, references:])
+            tally.voiced += sign * voiced
+            tally.misdetected += sign * (2 * spans.length(scored) - voiced - heard)
+
 
 def speech(rules: Rules, turns: Edges, start: int, end: int) -> tuple[Ints, Spans, int]:
     """Speaker codes, times within [start, end), and how many come first that are the reference's.

@@ -3,8 +3,9 @@
 from streamder.core import kernel
 from streamder.core.blocks import Blocks
 from streamder.core.buffer import Buffer
-from streamder.core.edges import HYPOTHESIS, REFERENCE, TaggedTurn, pack, unpack
+from streamder.core.edges import HYPOTHESIS, REFERENCE, TIME_MASK, Edges, TaggedTurn, pack, unpack
 from streamder.core.rules import Rules
+from streamder.core.spans import extent
 from streamder.core.tally import new_tallies
 from streamder.core.ticks import FOREVER
 
@@ -24,6 +25,9 @@ class Ledger:
         self.pending = {REFERENCE: Buffer(), HYPOTHESIS: Buffer()}
         self.open: dict[int, int] = {}  # tag to start
         self.blocks = Blocks(rules)
+        # Only under md-eval's convention: where finished reference turns lie, and so which time is in the tallies.
+        self.speech = (FOREVER, FOREVER)
+        self.scope = self.speech if rules.follows_reference else (0, FOREVER)
         self._reach = {REFERENCE: rules.collar, HYPOTHESIS: 0}  # how far beyond its edges a turn matters
         self._taken_out: set[int] = set()
         self._grown: set[int] = set()
@@ -53,6 +57,9 @@ class Ledger:
         if filed:
             self._take_out(REFERENCE, start, max([turn[1] for turn in filed]))
         self._remove(REFERENCE, pending, filed)
+        if self.rules.follows_reference and (pending or filed):
+            first, last = extent(self._reference_turns(FOREVER, pending=True))
+            self.speech = (self.speech[0] if self.speech[0] < start else first), last
         for tag, opened in list(self.open.items()):
             if tag < HYPOTHESIS and start <= opened < end:
                 self.stop(tag, opened)
@@ -93,12 +100,14 @@ class Ledger:
         self._taken_out.clear()
         self._count(counted, time)
         self.committed = time
+        if self.rules.follows_reference:
+            self._follow_reference()
 
         if self._grown:
             for index in sorted(self._grown, reverse=True):
                 blocks.split(index, time)
             self._grown.clear()
-            blocks.forget(blocks.touching(keep_from, FOREVER).start)
+            self._forget(keep_from)
 
     def between(self, start: int, end: int) -> bytes:
         """The packed turns, open ones too, that bear on a committed span."""
@@ -108,9 +117,33 @@ class Ledger:
         return packed
 
     def _count(self, start: int, end: int, sign: int = 1) -> None:
+        self._count_unscoped(max(start, self.scope[0]), min(end, self.scope[1]), sign)
+
+    def _count_unscoped(self, start: int, end: int, sign: int) -> None:
         if start < end:
             kernel.count(self.tallies, self.rules, unpack(self.between(start, end)), start, end, sign)
             self.changes += 1
+
+    def _follow_reference(self) -> None:
+        """Move the scope to run from the first reference speech to the last."""
+        first, last = self.speech
+        if opened := [time for tag, time in self.open.items() if tag < HYPOTHESIS]:
+            first, last = min(first, *opened), FOREVER
+        scope = self.rules.floor(first), self.rules.ceil(last)
+        for old, new, sign in zip(self.scope, scope, (-1, 1), strict=True):
+            self._count_unscoped(min(old, new), min(max(old, new), self.committed), sign if old < new else -sign)
+        self.scope = scope
+
+    def _forget(self, time: int) -> None:
+        if self.rules.follows_reference and self.blocks.touching(time, FOREVER).start:
+            # Silence after the last settled reference turn may yet enter the scope, or leave it.
+            turns = self._reference_turns(time, pending=False)
+            time = min(time, extent(turns.compress(turns[0] & TIME_MASK < time, axis=1))[1] - 1)
+        self.blocks.forget(self.blocks.touching(time, FOREVER).start)
+
+    def _reference_turns(self, end: int, pending: bool) -> Edges:
+        turns = unpack(self.blocks.between(0, end) + pack(self.pending[REFERENCE].turns if pending else ()))
+        return turns.compress(turns[0] < HYPOTHESIS, axis=1)
 
     def _take_out(self, side: int, start: int, end: int) -> None:
         """Call before changing what a side says about [start, end)."""
@@ -124,6 +157,9 @@ class Ledger:
                 self._count(starts[index], starts[index + 1] if index + 1 < len(starts) else self.committed, -1)
 
     def _file(self, side: int, turn: TaggedTurn) -> None:
+        if side == REFERENCE and self.rules.follows_reference:
+            first, last = self.speech
+            self.speech = min(first, turn[0]), turn[1] if first == FOREVER else max(last, turn[1])
         if turn[0] - self._reach[side] >= self.committed:
             self.pending[side].add(turn)
         else:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from streamder.core.edges import Ints
+from streamder.core.settings import FixedMapping
 from streamder.core.speakers import Speakers
 
 
@@ -15,8 +16,14 @@ class Mapping(NamedTuple):
     rows: list[int]
     columns: list[int]
 
-    def matched(self, shared: Ints) -> int:
-        return sum(map(shared.item, self.rows, self.columns))
+    def matched(self, gain: Any) -> float:
+        matched: float = sum(map(gain.item, self.rows, self.columns))
+        return matched
+
+    def add(self, hypothesis: str, reference: str, row: int, column: int) -> None:
+        self.labels[hypothesis] = reference
+        self.rows.append(row)
+        self.columns.append(column)
 
 
 def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mapping:
@@ -35,9 +42,21 @@ def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mappin
     mapping = Mapping({}, [], [])
     for row, column in zip(rows[chosen_rows].tolist(), columns[chosen_columns].tolist(), strict=True):
         if gain.item(row, column):
-            mapping.labels[hypothesis_labels[column]] = reference_labels[row]
-            mapping.rows.append(row_codes.item(row))
-            mapping.columns.append(column_codes.item(column))
+            mapping.add(
+                hypothesis_labels[column], reference_labels[row], row_codes.item(row), column_codes.item(column)
+            )
+    return mapping
+
+
+def fixed_mapping(fixed: FixedMapping, shared: Ints, reference: Speakers, hypothesis: Speakers) -> Mapping:
+    """The user's pairs, less those that share no time."""
+    mapping = Mapping({}, [], [])
+    for label in hypothesis.in_order()[0]:
+        partner = fixed.get(label) if isinstance(fixed, dict) else label
+        if partner is not None and partner in reference.codes:
+            row, column = reference.codes[partner], hypothesis.codes[label]
+            if shared.item(row, column):
+                mapping.add(label, partner, row, column)
     return mapping
 
 

@@ -16,13 +16,35 @@ class Frames(NamedTuple):
     confusion: int
 
 
-class Score(msgspec.Struct, frozen=True):
+class Ratios(NamedTuple):
+    """The part and the whole behind each diagnostic rate, kept so that recordings can be pooled."""
+
+    detection_error: tuple[float, float]
+    speaker_count_error: tuple[float, float]
+    purity: tuple[float, float]
+    coverage: tuple[float, float]
+    jer: tuple[float, float]
+
+    def rates(self) -> dict[str, Any]:
+        return {name: ratio(*both) for name, both in zip(self._fields, self, strict=True)}
+
+
+class SpeakerScore(msgspec.Struct, frozen=True):
+    """How well one reference speaker was found, by the hypothesis `label` mapped to them."""
+
+    seconds: float
+    label: str | None
+    recall: float
+    precision: float | None
+
+
+class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
     """Seconds of reference speech, and of each kind of error. Rates are None while `total` is 0."""
 
-    total: float = 0.0
-    miss: float = 0.0
-    false_alarm: float = 0.0
-    confusion: float = 0.0
+    total: float
+    miss: float
+    false_alarm: float
+    confusion: float
 
     @property
     def error(self) -> float:
@@ -61,7 +83,7 @@ class Score(msgspec.Struct, frozen=True):
 
     def __radd__(self, other: int) -> "Score":
         """So that `sum` needs no start value."""
-        return self + Score() if other == 0 else NotImplemented
+        return self + NOTHING if other == 0 else NotImplemented
 
     def __str__(self) -> str:
         if not self.total:
@@ -89,10 +111,24 @@ class Score(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self.to_dict()).decode()
 
 
+NOTHING = Score(0.0, 0.0, 0.0, 0.0)
+BY_REGION = ("nonoverlap", "single", "overlap")
+
+
 class StatedScore(Score, frozen=True, kw_only=True):
-    """A score with the settings that it was counted under."""
+    """A score with the settings that it was counted under. The diagnostics are None without `details`."""
 
     settings: Settings
+    nonoverlap: Score | None = None
+    single: Score | None = None
+    overlap: Score | None = None
+    collar_removed: float | None = None
+    detection_error: float | None = None
+    speaker_count_error: float | None = None
+    purity: float | None = None
+    coverage: float | None = None
+    jer: float | None = None
+    ratios: Ratios | None = None
 
     @property
     def frames(self) -> Frames | None:
@@ -106,10 +142,11 @@ class StatedScore(Score, frozen=True, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         frames = self.frames
-        return super().to_dict() | {
-            "frames": frames and frames._asdict(),
-            "settings": self.settings.to_dict(),
-        }
+        values = super().to_dict() | {"frames": frames and frames._asdict(), "settings": self.settings.to_dict()}
+        if self.overlap is not None:
+            values |= {name: getattr(self, name).to_dict() for name in BY_REGION}
+            values |= {name: getattr(self, name) for name in ("collar_removed", *Ratios._fields)}
+        return values
 
 
 class Result(StatedScore, frozen=True, kw_only=True):
@@ -117,9 +154,14 @@ class Result(StatedScore, frozen=True, kw_only=True):
 
     mapping: dict[str, str]
     notices: tuple[str, ...] = ()
+    speakers: dict[str, SpeakerScore] | None = None
+    shared: dict[str, dict[str, float]] | None = None  # seconds, by reference and then hypothesis label
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"mapping": self.mapping, "notices": self.notices}
+        values = super().to_dict() | {"mapping": self.mapping, "notices": self.notices}
+        if self.speakers is not None:
+            values |= {"speakers": msgspec.to_builtins(self.speakers), "shared": self.shared}
+        return values
 
 
 def ratio(part: float, whole: float) -> float | None:

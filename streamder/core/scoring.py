@@ -1,25 +1,40 @@
-"""From tallies to scores, and the score of a finished recording."""
+"""From tallies to the fields of a result, and the score of a finished recording."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamder.core import kernel
+from streamder.core.diagnostics import diagnose
 from streamder.core.edges import HYPOTHESIS
 from streamder.core.errors import InputError
-from streamder.core.mapping import Mapping, best_mapping
+from streamder.core.mapping import Mapping, best_mapping, fixed_mapping
 from streamder.core.notices import turn_notices
 from streamder.core.results import Result
-from streamder.core.rules import Rules
+from streamder.core.rules import Layer, Rules
 from streamder.core.settings import Settings
-from streamder.core.speakers import UNKNOWN_IN_REFERENCE
-from streamder.core.tally import Tally, new_tallies
-from streamder.core.ticks import FOREVER, SECOND
+from streamder.core.spans import extent
+from streamder.core.speakers import UNKNOWN_IN_REFERENCE, Speakers
+from streamder.core.tally import Tallies, new_tallies
+from streamder.core.ticks import FOREVER
 from streamder.core.turns import Turns
 
 
-def seconds(tally: Tally, mapping: Mapping) -> tuple[float, float, float, float]:
-    """Total, miss, false alarm and confusion under a mapping."""
-    confusion = tally.total - tally.miss - mapping.matched(tally.shared)
-    return tally.total / SECOND, tally.miss / SECOND, tally.false_alarm / SECOND, confusion / SECOND
+class Solution(NamedTuple):
+    mapping: Mapping
+    diagnostics: dict[str, Any]
+
+
+def solve(tallies: Tallies, rules: Rules, reference: Speakers, hypothesis: Speakers) -> Solution:
+    def mapping_for(layer: Layer) -> Mapping:
+        shared, fixed = tallies[rules.mapped_on(layer)].shared, rules.settings.mapping
+        if fixed is None:
+            return best_mapping(shared, reference, hypothesis)
+        return fixed_mapping(fixed, shared, reference, hypothesis)
+
+    mapping = mapping_for(rules.scored)
+    details = diagnose(tallies, rules, mapping, mapping_for, reference, hypothesis) if rules.settings.details else {}
+    return Solution(mapping, details)
 
 
 def score_turns(reference: Turns, hypothesis: Turns, settings: Settings) -> Result:
@@ -27,14 +42,16 @@ def score_turns(reference: Turns, hypothesis: Turns, settings: Settings) -> Resu
         raise InputError(UNKNOWN_IN_REFERENCE)
     rules = Rules(settings)
     tallies = new_tallies(rules, (len(reference.speakers.labels), len(hypothesis.speakers.labels)))
-    kernel.count(tallies, rules, np.concatenate((reference.edges, hypothesis.edges + HYPOTHESIS), axis=1), 0, FOREVER)
-    tally = tallies[rules.scored]
-    mapping = best_mapping(tally.shared, reference.speakers, hypothesis.speakers)
+    turns = np.concatenate((reference.edges, hypothesis.edges + HYPOTHESIS), axis=1)
+    first, last = extent(reference.edges) if rules.follows_reference else (0, FOREVER)
+    kernel.count(tallies, rules, turns, rules.floor(first), rules.ceil(last))
+    mapping, diagnostics = solve(tallies, rules, reference.speakers, hypothesis.speakers)
     touching = reference.touching() if rules.collar else 0
     return Result(
-        *seconds(tally, mapping),
+        *tallies[rules.scored].seconds(mapping),
         settings=settings,
         mapping=mapping.labels,
         notices=turn_notices("reference", len(reference), reference.empty, reference.cut, touching)
         + turn_notices("hypothesis", len(hypothesis), hypothesis.empty, hypothesis.cut),
+        **diagnostics,
     )

@@ -1,5 +1,6 @@
 """The choices behind a score."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -9,9 +10,12 @@ from streamder.core.errors import InputError, shown
 from streamder.core.ticks import SECOND, to_duration, to_span
 
 Regions: TypeAlias = Literal["all", "nonoverlap", "single", "overlap"]
+Convention: TypeAlias = Literal["default", "md-eval", "dscore"]
+FixedMapping: TypeAlias = dict[str, str] | Literal["identity"]
 Uem: TypeAlias = Iterable[tuple[float, float]]
 
 REGIONS: tuple[Regions, ...] = get_args(Regions)
+CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 DAY = 86400.0
 
 
@@ -22,12 +26,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     regions: Regions = "all"
     uem: tuple[tuple[float, float], ...] | Literal["per recording"] | None = None
     frame: float | None = None
+    convention: Convention = "default"
+    details: bool = False
+    mapping: FixedMapping | None = None
 
     def __post_init__(self) -> None:
         _check_width(self.collar, "collar")
         if self.frame is not None and _check_width(self.frame, "frame") == 0:
             raise InputError(f"frame must be a microsecond or more, got {self.frame}; omit it for exact times")
         _check_choice(self.regions, "regions", REGIONS)
+        _check_choice(self.convention, "convention", CONVENTIONS)
+        if self.mapping not in (None, "identity"):
+            _check_mapping(self.mapping)
 
     def __str__(self) -> str:
         parts = [
@@ -35,7 +45,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             f"regions {self.regions}",
             "no UEM" if self.uem is None else "UEM",
             f"{self.frame:g} s frames" if self.frame else "exact times",
+            f"{self.convention} convention",
         ]
+        if self.mapping is not None:
+            parts.append("identity mapping" if self.mapping == "identity" else "fixed mapping")
         return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,3 +95,13 @@ def _check_width(seconds: float, name: str) -> int:
 def _check_choice(value: str, name: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {shown(value)}")
+
+
+def _check_mapping(mapping: object) -> None:
+    if not isinstance(mapping, dict) or not all(isinstance(label, str) for label in (*mapping, *mapping.values())):
+        raise InputError(
+            f'mapping must be "identity" or {{"hypothesis label": "reference label"}}, not {shown(mapping)}'
+        )
+    for label, uses in Counter(mapping.values()).most_common(1):
+        if uses > 1:
+            raise InputError(f"mapping must be one to one, but {uses} labels map to {shown(label)}")

@@ -53,3 +53,15 @@ def elapsed(spans: Spans, times: Ints) -> Ints:
     span = starts[1:].searchsorted(times, "right")
     passed: Ints = np.minimum(times, ends[span]) - skipped[span]
     return passed
+
+
+def extent(spans: Spans) -> tuple[int, int]:
+    """From the first start to the last end. Nothing at all lies at the end of time."""
+    starts, ends = spans & TIME_MASK
+    return (int(starts.min()), int(ends.max())) if len(starts) else (FOREVER, FOREVER)
+
+
+def length(spans: Spans) -> int:
+    """The time that any span covers."""
+    starts, ends = disjoint(spans)
+    return int(np.add.reduce(ends - starts))

@@ -21,6 +21,10 @@ class _Tally(msgspec.Struct):
     total: int
     miss: int
     false_alarm: int
+    voiced: int
+    misdetected: int
+    reference_speech: dict[int, int]
+    hypothesis_speech: dict[int, int]
     cells: list[tuple[int, int, int]]  # row, column and ticks, where any time is shared
 
 
@@ -31,6 +35,8 @@ class _Ledger(msgspec.Struct):
     open: dict[int, int]
     starts: list[int]
     blocks: list[bytes]
+    speech: tuple[int, int]
+    scope: tuple[int, int]
 
 
 class _Stream(msgspec.Struct):
@@ -91,27 +97,36 @@ def _dump_ledger(ledger: Ledger) -> _Ledger:
         ledger.open,
         ledger.blocks.starts,
         ledger.blocks.packed,
+        ledger.speech,
+        ledger.scope,
     )
 
 
 def _load_ledger(saved: _Ledger, ledger: Ledger) -> None:
     ledger.committed, ledger.open = saved.committed, saved.open
+    ledger.speech, ledger.scope = saved.speech, saved.scope
     ledger.blocks.starts, ledger.blocks.packed = saved.starts, saved.blocks
     for buffer, turns in zip(ledger.pending.values(), saved.pending, strict=True):
         for turn in turns:
             buffer.add(turn)
     for tally, values in zip(ledger.tallies.values(), saved.tallies, strict=True):
         _load_tally(values, tally)
-    ledger.changes += 1
 
 
 def _dump_tally(tally: Tally) -> _Tally:
     rows, columns = tally.shared.nonzero()
     cells = np.array((rows, columns, tally.shared[rows, columns])).T.tolist()
-    return _Tally(tally.total, tally.miss, tally.false_alarm, cells)
+    spoken, heard = (
+        {code: ticks for code, ticks in enumerate(speech.tolist()) if ticks}
+        for speech in (tally.reference_speech, tally.hypothesis_speech)
+    )
+    return _Tally(tally.total, tally.miss, tally.false_alarm, tally.voiced, tally.misdetected, spoken, heard, cells)
 
 
 def _load_tally(saved: _Tally, tally: Tally) -> None:
     tally.total, tally.miss, tally.false_alarm = saved.total, saved.miss, saved.false_alarm
+    tally.voiced, tally.misdetected = saved.voiced, saved.misdetected
+    tally.reference_speech[list(saved.reference_speech)] = list(saved.reference_speech.values())
+    tally.hypothesis_speech[list(saved.hypothesis_speech)] = list(saved.hypothesis_speech.values())
     for row, column, ticks in saved.cells:
         tally.shared[row, column] = ticks

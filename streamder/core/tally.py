@@ -5,17 +5,27 @@ from typing import TypeAlias
 import numpy as np
 
 from streamder.core.edges import Ints
+from streamder.core.mapping import Mapping
 from streamder.core.rules import Layer, Rules
+from streamder.core.ticks import SECOND
 
 
 class Tally:
-    """Ticks counted in one layer. `shared[r, h]` is how long those two speakers talk together."""
+    """Ticks counted in one layer. `shared[r, h]` is how long those two speakers talk together.
 
-    __slots__ = ("false_alarm", "miss", "shared", "total")
+    `voiced`, `misdetected` and each speaker's speech are counted only where diagnostics need them.
+    """
 
     def __init__(self, shape: tuple[int, int]) -> None:
-        self.total = self.miss = self.false_alarm = 0
+        self.total = self.miss = self.false_alarm = self.voiced = self.misdetected = 0
         self.shared: Ints = np.zeros(shape, np.int64)
+        self.reference_speech: Ints = np.zeros(shape[0], np.int64)
+        self.hypothesis_speech: Ints = np.zeros(shape[1], np.int64)
+
+    def seconds(self, mapping: Mapping) -> tuple[float, float, float, float]:
+        """Total, miss, false alarm and confusion."""
+        confusion = self.total - self.miss - mapping.matched(self.shared)
+        return self.total / SECOND, self.miss / SECOND, self.false_alarm / SECOND, confusion / SECOND
 
     def make_room(self, shape: tuple[int, int]) -> None:
         """Grow to hold this many reference and hypothesis speakers, with some to spare."""
@@ -24,10 +34,12 @@ class Tally:
         )
         if rows or columns:
             self.shared = np.pad(self.shared, ((0, rows), (0, columns)))
+            self.reference_speech = np.pad(self.reference_speech, (0, rows))
+            self.hypothesis_speech = np.pad(self.hypothesis_speech, (0, columns))
 
 
 Tallies: TypeAlias = dict[Layer, Tally]
 
 
 def new_tallies(rules: Rules, shape: tuple[int, int]) -> Tallies:
-    return {layer: Tally(shape) for layer in rules.layers}
+    return {layer: Tally(shape) for layer in dict.fromkeys(rules.layers)}

@@ -8,10 +8,14 @@ import numpy as np
 
 from streamder.core.edges import TIME_BITS, TIME_MASK, Edges, Ints, Spans
 from streamder.core.errors import InputError, shown
+from streamder.core.spans import ordered
 from streamder.core.speakers import Speaker, Speakers, to_label
 from streamder.core.ticks import MAX_SECONDS, SECOND, to_span
 
 Turn: TypeAlias = tuple[Speaker, float, float]
+
+# As arrays, because numpy converts a Python number anew in every call.
+_MAX_SECONDS, _SECOND, _ZERO, _TIME_BITS = map(np.array, (MAX_SECONDS, float(SECOND), 0, TIME_BITS))
 
 
 class Turns:
@@ -19,11 +23,10 @@ class Turns:
 
     def __init__(self, speakers: Speakers, codes: Ints, times: Spans) -> None:
         self.speakers = speakers
-        self.empty = self.cut = 0
-        if np.count_nonzero(times[0] < 0):
-            self.cut = int(np.count_nonzero(times[0] < 0))
+        self.cut = int(np.count_nonzero(times[0] < _ZERO))
+        if self.cut:
             times = np.maximum(times, 0)
-        self.edges: Edges = times + (codes << TIME_BITS)
+        self.edges: Edges = times + (codes << _TIME_BITS)
         lasting = times[0] < times[1]
         self.empty = len(lasting) - int(np.count_nonzero(lasting))
         if self.empty:
@@ -32,25 +35,30 @@ class Turns:
     @classmethod
     def from_tuples(cls, turns: Iterable[Turn]) -> Self:
         rows = _listed(turns)
-        count = len(rows)
         try:
-            names = [speaker for speaker, _, _ in rows]
-            labels = {name: to_label(name) for name in set(names)}
+            columns = [speaker for speaker, _, _ in rows], [row[1] for row in rows], [row[2] for row in rows]
+        except (TypeError, ValueError, LookupError):
+            _refuse(rows)
+        return cls.from_columns(*columns)
+
+    @classmethod
+    def from_columns(cls, names: list[Speaker], starts: list[float], ends: list[float]) -> Self:
+        count = len(names)
+        try:
+            labels = {name: name if type(name) is str else to_label(name) for name in set(names)}
             speakers = Speakers(labels.values())
             code_of = {name: speakers.codes[label] for name, label in labels.items()}
             # struct is the quickest way from Python numbers to an array, and takes no text for a number.
-            codes = np.frombuffer(struct.pack(f"{count}q", *[code_of[name] for name in names]), np.int64)
+            codes = struct.Struct(f"{count}q").pack(*[code_of[name] for name in names])
             column = struct.Struct(f"{count}d").pack
-            packed = column(*[row[1] for row in rows]) + column(*[row[2] for row in rows])
-        except (TypeError, ValueError, LookupError, struct.error):
-            _refuse(rows)
-        seconds: Any = np.ndarray((2, count), np.float64, packed)
-        if np.count_nonzero(np.abs(seconds) <= MAX_SECONDS) < 2 * count:
-            _refuse(rows)
-        times = np.rint(seconds * 1e6).astype(np.int64)
-        if np.count_nonzero(times[1] < times[0]):
-            _refuse(rows)
-        return cls(speakers, codes, times)
+            seconds: Any = np.ndarray((2, count), np.float64, column(*starts) + column(*ends))
+            if np.count_nonzero(np.abs(seconds) <= _MAX_SECONDS) == 2 * count:
+                times = np.rint(seconds * _SECOND).astype(np.int64)
+                if not np.count_nonzero(times[1] < times[0]):
+                    return cls(speakers, np.frombuffer(codes, np.int64), times)
+        except (TypeError, ValueError, struct.error):
+            pass
+        _refuse(list(zip(names, starts, ends, strict=True)))
 
     def __len__(self) -> int:
         return len(self.edges[0])
@@ -65,7 +73,7 @@ class Turns:
 
     def touching(self) -> int:
         """How many turns begin just as the same speaker's last one ends."""
-        starts, ends = np.sort(self.edges)
+        starts, ends = ordered(self.edges)
         return int(np.count_nonzero(starts[1:] == ends[:-1]))
 
 
@@ -84,9 +92,11 @@ def check_turns(turns: Iterable[Turn]) -> list[tuple[str | None, int, int]]:
 
 
 def _listed(turns: Iterable[Turn]) -> list[Turn]:
+    if isinstance(turns, list):
+        return turns
     if not isinstance(turns, Iterable):
         raise InputError(f"turns must be a list of (speaker, start, end), not {shown(turns)}")
-    return turns if isinstance(turns, list) else list(turns)
+    return list(turns)
 
 
 def _refuse(rows: list[Turn]) -> NoReturn:

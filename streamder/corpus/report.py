@@ -1,12 +1,13 @@
 """The score of many recordings."""
 
 from collections.abc import Iterable
-from statistics import fmean
+from math import fsum
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from streamder.core.results import Result, Score, StatedScore
+from streamder.core.results import BY_REGION, Ratios, Result, Score, StatedScore
 from streamder.core.settings import Settings
 
 
@@ -45,11 +46,21 @@ class Report(msgspec.Struct, frozen=True):
 
 def pool(results: Iterable[Result], settings: Settings) -> Overall:
     results = list(results)
-    pooled = sum(results, Score())
-    return Overall(*msgspec.structs.astuple(pooled), settings=settings, mean_der=mean(result.der for result in results))
+    diagnostics: dict[str, Any] = {}
+    if settings.details:
+        ratios = Ratios(*map(tuple, np.sum(np.array([result.ratios for result in results]), axis=0).tolist()))
+        diagnostics = {name: sum(getattr(result, name) for result in results) for name in BY_REGION}
+        diagnostics |= ratios.rates() | {"ratios": ratios}
+        diagnostics["collar_removed"] = round(sum(result.collar_removed or 0 for result in results), 6)
+    return Overall(
+        *[round(fsum([getattr(result, part) for result in results]), 6) for part in Score.__struct_fields__],
+        settings=settings,
+        mean_der=mean(result.der for result in results),
+        **diagnostics,
+    )
 
 
 def mean(values: Iterable[float | None]) -> float | None:
     """The mean of the values that are defined."""
     defined = [value for value in values if value is not None]
-    return fmean(defined) if defined else None
+    return fsum(defined) / len(defined) if defined else None

@@ -1,12 +1,13 @@
 """`score` and `score_corpus`."""
 
 from collections.abc import Iterable
+from copy import copy
 
 import msgspec
 
 from streamder.core.results import Result
 from streamder.core.scoring import score_turns
-from streamder.core.settings import Regions, Settings, Uem, check_uem
+from streamder.core.settings import Convention, FixedMapping, Regions, Settings, Uem, check_uem
 from streamder.core.turns import Turn
 from streamder.corpus.matching import TurnsByRecording, UemByRecording, about, match, pair
 from streamder.corpus.report import Report, pool
@@ -20,9 +21,20 @@ def score(
     regions: Regions = "all",
     uem: Uem | None = None,
     frame: float | None = None,
+    convention: Convention = "default",
+    details: bool = False,
+    mapping: FixedMapping | None = None,
 ) -> Result:
     """Score one finished recording from (speaker, start, end) turns. docs/scoring.md defines the settings."""
-    settings = Settings(collar=collar, regions=regions, uem=check_uem(uem), frame=frame)
+    settings = Settings(
+        collar=collar,
+        regions=regions,
+        uem=check_uem(uem),
+        frame=frame,
+        convention=convention,
+        details=details,
+        mapping=copy(mapping),
+    )
     turns = pair(reference, hypothesis, uem)
     return score_turns(turns.reference, turns.hypothesis, settings)
 
@@ -35,10 +47,21 @@ def score_corpus(
     regions: Regions = "all",
     uem: UemByRecording | None = None,
     frame: float | None = None,
+    convention: Convention = "default",
+    details: bool = False,
+    mapping: FixedMapping | None = None,
     skip_unmatched: bool = False,
 ) -> Report:
     """Score many recordings, given as turns by id or as files and folders."""
-    settings = Settings(collar=collar, regions=regions, uem=None if uem is None else "per recording", frame=frame)
+    settings = Settings(
+        collar=collar,
+        regions=regions,
+        uem=None if uem is None else "per recording",
+        frame=frame,
+        convention=convention,
+        details=details,
+        mapping=copy(mapping),
+    )
     pairs, notices = match(reference, hypothesis, uem, skip_unmatched)
     results = {}
     for recording, turns in pairs.items():

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Raw, UnsetType
 
 from streamder.core.errors import InputError, StreamderError
 from streamder.core.events import Event, Name
-from streamder.core.settings import Regions, check_uem
+from streamder.core.settings import Convention, FixedMapping, Regions, check_uem
 from streamder.core.snapshot import Snapshot
 
 DEFAULT_PORT = 8765
@@ -24,6 +24,9 @@ class Open(msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unk
     regions: Regions | UnsetType = UNSET
     uem: Annotated[list[tuple[float, float]], Meta(max_length=10_000)] | UnsetType | None = UNSET
     frame: float | UnsetType | None = UNSET
+    convention: Convention | UnsetType = UNSET
+    details: bool | UnsetType = UNSET
+    mapping: FixedMapping | UnsetType | None = UNSET
     lateness: float | UnsetType = UNSET
     history: float | UnsetType | None = UNSET
     reference: bool | UnsetType = UNSET

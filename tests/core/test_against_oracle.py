@@ -16,27 +16,52 @@ from randomness import (
 )
 
 
-@pytest.mark.parametrize("seed", range(200))
+def check_result(result, turns, end, settings):
+    """Returns the scored units."""
+    talking = oracle.instants(*turns, end, **settings)
+    plain = oracle.instants(*turns, end, **settings | {"collar": 0, "regions": "all"})
+    mapped_on = talking if settings["convention"] == "default" else plain
+    assert in_units(result) == oracle.parts(talking, result.mapping)
+    assert oracle.matched(oracle.shared(mapped_on), result.mapping) == oracle.most_matched(mapped_on)
+    assert all(oracle.shared(mapped_on)[pair] for pair in result.mapping.items())
+    if result.settings.details:
+        expected = oracle.diagnostics(talking, plain)
+        assert {name: getattr(result, name) for name in expected} == pytest.approx(expected)
+    return talking
+
+
+@pytest.mark.parametrize("seed", range(300))
 def test_score_equals_the_oracle(seed):
     rng = random.Random(seed)
     settings = random_settings(rng, 150)
-    reference, hypothesis = random_turns(rng, "reference", 150), random_turns(rng, "hypothesis", 150)
+    turns = random_turns(rng, "reference", 150), random_turns(rng, "hypothesis", 150)
 
-    result = streamder.score(in_seconds(reference), in_seconds(hypothesis), **settings_in_seconds(settings))
+    result = streamder.score(*in_seconds(turns), **settings_in_seconds(settings), details=True)
 
-    talking = oracle.instants(reference, hypothesis, 300, **settings)
-    assert in_units(result) == oracle.parts(talking) == oracle.parts(talking, result.mapping)
-    assert all(oracle.shared(talking)[pair] for pair in result.mapping.items())
+    talking = check_result(result, turns, 300, settings)
+    for regions in ("nonoverlap", "single", "overlap"):
+        part = oracle.instants(*turns, 300, **settings | {"regions": regions})
+        mapping = None if settings["convention"] == "default" else result.mapping
+        assert in_units(getattr(result, regions)) == oracle.parts(part, mapping)
+    uncollared = oracle.parts(oracle.instants(*turns, 300, **settings | {"collar": 0}))[0]
+    assert result.collar_removed == pytest.approx(uncollared * UNIT - result.total)
+
+    pairs = oracle.shared(talking)
+    assert {(h, r): round(both / UNIT) for r, row in result.shared.items() for h, both in row.items()} == pairs
+    assert set(result.speakers) == {speaker for refs, _ in talking.values() for speaker in refs}
+    for name, speaker in result.speakers.items():
+        spoken = sum(name in refs for refs, _ in talking.values())
+        heard = sum(speaker.label in hyps for _, hyps in talking.values()) if speaker.label else 0
+        assert speaker.label == {r: h for h, r in result.mapping.items()}.get(name)
+        assert (speaker.seconds, speaker.recall) == pytest.approx((spoken * UNIT, pairs[speaker.label, name] / spoken))
+        assert speaker.precision == (pytest.approx(pairs[speaker.label, name] / heard) if heard else None)
 
 
 def check_snapshot(live, sides, settings):
     snapshot = live.snapshot()
     committed = oracle.committed(*sides.values(), settings["collar"], settings["frame"])
-    turns = [side.turns() for side in sides.values()]
-    talking = oracle.instants(*turns, committed, **settings)
     assert snapshot.committed == pytest.approx(committed * UNIT)
-    assert in_units(snapshot) == oracle.parts(talking) == oracle.parts(talking, snapshot.mapping)
-    return snapshot, talking
+    return snapshot, check_result(snapshot, [side.turns() for side in sides.values()], committed, settings)
 
 
 def check_window(rng, live, talking, mapping, frame):
@@ -61,7 +86,8 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
     monkeypatch.setattr("streamder.core.side.COMMIT_EVERY", rng.choice([1, 7, 100]))
     settings, lateness = random_settings(rng, 200), rng.choice([0, 0, 4])
     history, how_often = rng.choice([None, None, 20, 60]), rng.choice([1, 1, 0.3, 0.05])
-    live = streamder.Evaluator(**settings_in_seconds(settings | {"lateness": lateness, "history": history}))
+    chosen = settings_in_seconds(settings) | {"details": rng.random() < 0.5}
+    live = streamder.Evaluator(**chosen, lateness=in_seconds(lateness), history=in_seconds(history))
     sides = {name: oracle.Side(name == "reference", lateness) for name in ("reference", "hypothesis")}
 
     for step in range(110):
@@ -88,6 +114,7 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
         side.close()
         getattr(live, name).close()
     final, _ = check_snapshot(live, sides, settings)
-    batch = streamder.score(*[in_seconds(side.turns()) for side in sides.values()], **settings_in_seconds(settings))
+    batch = streamder.score(*[in_seconds(side.turns()) for side in sides.values()], **chosen)
     assert final.finished
-    assert (in_units(final), final.mapping) == (in_units(batch), batch.mapping)
+    differing = {name for name, value in batch.to_dict().items() if final.to_dict()[name] != value}
+    assert differing <= {"settings", "notices"}

@@ -160,3 +160,14 @@ def test_foreign_damaged_and_newer_states_are_refused():
     for data, cause in [(b"hello", "not a saved"), (saved[:-3], "damaged"), (newer, "upgrade")]:
         with pytest.raises(StreamderError, match=cause):
             Evaluator.from_bytes(data)
+
+
+def test_md_eval_counts_trailing_false_alarm_once_the_reference_speaks_again():
+    live = feed(Evaluator(convention="md-eval", history=5), [("A", 0, 1)], [])
+    for second in range(1, 1000):
+        live.hypothesis.add("x", second, second + 0.5)
+        assert advanced(live, second + 1).snapshot().false_alarm == 0
+    live.reference.add("A", 1000, 1001)
+    assert live.snapshot().false_alarm == 499.5
+    live.reference.replace(1000, None, [])
+    assert live.snapshot().false_alarm == 0

@@ -126,3 +126,16 @@ def test_which_recordings_count():
     assert list(streamder.score_corpus(**mistyped, uem={"a": span}, skip_unmatched=True).recordings) == ["a"]
     with pytest.raises(InputError, match="nothing to score"):
         streamder.score_corpus({}, {})
+
+
+def test_a_fixed_mapping_is_not_improved():
+    assert streamder.score(REFERENCE, HYPOTHESIS, mapping={"x": "B", "q": "A"}).confusion == 5
+    named = streamder.score(REFERENCE, [("B", 0, 5), ("A", 5, 7)], mapping="identity", details=True)
+    assert (named.confusion, named.single.confusion, named.mapping) == (6, 6, {"B": "B"})
+    with pytest.raises(InputError, match="2 labels map to 'A'"):
+        streamder.score(REFERENCE, HYPOTHESIS, mapping={"x": "A", "y": "A"})
+
+
+def test_jer_solves_its_own_mapping():
+    result = streamder.score([("A", 0, 10)], [("x", 0, 6), ("y", 6, 10), ("x", 10, 30)], details=True)
+    assert (result.mapping, result.jer) == ({"x": "A"}, pytest.approx(0.6))
