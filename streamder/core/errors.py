@@ -52,3 +52,17 @@ class ConflictError(StreamderError):
 def error_from_code(code: str, message: str) -> StreamderError:
     kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError)
     return next((kind for kind in kinds if kind.code == code), StreamderError)(message)
+
+
+class named_in_errors:
+    """A context whose refusals begin with what they are about."""
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, StreamderError):
+            raise type(error)(f"{self._subject}: {error}") from None

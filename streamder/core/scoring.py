@@ -27,10 +27,13 @@ class Solution(NamedTuple):
 
 def solve(tallies: Tallies, rules: Rules, reference: Speakers, hypothesis: Speakers) -> Solution:
     def mapping_for(layer: Layer) -> Mapping:
-        shared, fixed = tallies[rules.mapped_on(layer)].shared, rules.settings.mapping
-        if fixed is None:
-            return best_mapping(shared, reference, hypothesis)
-        return fixed_mapping(fixed, shared, reference, hypothesis)
+        scored, deciding = tallies[layer].shared, tallies[rules.mapped_on(layer)].shared
+        if rules.settings.mapping is not None:
+            return fixed_mapping(rules.settings.mapping, deciding, reference, hypothesis)
+        if deciding is scored:
+            return best_mapping(scored, reference, hypothesis)
+        # Tied mappings can score differently here. Scored time, shrunk to under a tick in all, picks the kindest.
+        return best_mapping(deciding + scored / (2 * scored.sum() + 1), reference, hypothesis)
 
     mapping = mapping_for(rules.scored)
     details = diagnose(tallies, rules, mapping, mapping_for, reference, hypothesis) if rules.settings.details else {}

@@ -16,14 +16,24 @@ from randomness import (
 )
 
 
+def least_error(talking, turns, end, settings):
+    """The parts under the kindest of the mappings that the convention allows."""
+    if settings["convention"] == "default":
+        return oracle.parts(talking)
+    pairs = oracle.shared(oracle.instants(*turns, end, **settings | {"collar": 0, "regions": "all"}))
+    scored = oracle.shared(talking)
+    best = max(
+        oracle.mappings(pairs), key=lambda mapping: (oracle.matched(pairs, mapping), oracle.matched(scored, mapping))
+    )
+    return oracle.parts(talking, best)
+
+
 def check_result(result, turns, end, settings):
     """Returns the scored units."""
     talking = oracle.instants(*turns, end, **settings)
     plain = oracle.instants(*turns, end, **settings | {"collar": 0, "regions": "all"})
-    mapped_on = talking if settings["convention"] == "default" else plain
-    assert in_units(result) == oracle.parts(talking, result.mapping)
-    assert oracle.matched(oracle.shared(mapped_on), result.mapping) == oracle.most_matched(mapped_on)
-    assert all(oracle.shared(mapped_on)[pair] for pair in result.mapping.items())
+    assert in_units(result) == oracle.parts(talking, result.mapping) == least_error(talking, turns, end, settings)
+    assert set(result.mapping.items()) <= set(oracle.shared(talking if settings["convention"] == "default" else plain))
     if result.settings.details:
         expected = oracle.diagnostics(talking, plain)
         assert {name: getattr(result, name) for name in expected} == pytest.approx(expected)
@@ -41,8 +51,7 @@ def test_score_equals_the_oracle(seed):
     talking = check_result(result, turns, 300, settings)
     for regions in ("nonoverlap", "single", "overlap"):
         part = oracle.instants(*turns, 300, **settings | {"regions": regions})
-        mapping = None if settings["convention"] == "default" else result.mapping
-        assert in_units(getattr(result, regions)) == oracle.parts(part, mapping)
+        assert in_units(getattr(result, regions)) == least_error(part, turns, 300, settings)
     uncollared = oracle.parts(oracle.instants(*turns, 300, **settings | {"collar": 0}))[0]
     assert result.collar_removed == pytest.approx(uncollared * UNIT - result.total)
 
