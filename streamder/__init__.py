@@ -15,6 +15,7 @@ from streamder.core.results import Result, Score
 from streamder.core.settings import Settings
 from streamder.core.snapshot import Snapshot
 from streamder.core.stream import Limits
+from streamder.corpus.leaderboard import Standing, compare
 from streamder.corpus.report import Report
 from streamder.corpus.scoring import score, score_corpus
 from streamder.formats.reading import read_turns
@@ -34,8 +35,10 @@ __all__ = [
     "Score",
     "Settings",
     "Snapshot",
+    "Standing",
     "StreamderError",
     "TooLateError",
+    "compare",
     "read_turns",
     "read_uem",
     "score",

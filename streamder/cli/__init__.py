@@ -1,15 +1,16 @@
 """The `streamder` command. Each module here adds one command, and imports what it needs only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 
-from streamder.cli import demo, replay, score, serve
+from streamder.cli import compare, demo, replay, score, serve
 from streamder.cli.terminal import tell
 from streamder.core.errors import StreamderError
 
-COMMANDS = (demo, score, serve, replay)
+COMMANDS = (demo, score, compare, serve, replay)
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()

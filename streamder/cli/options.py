@@ -2,20 +2,42 @@
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any
 
-from streamder.core.settings import REGIONS
+from streamder.core.errors import InputError
+from streamder.core.settings import CONVENTIONS, REGIONS, FixedMapping
+from streamder.formats.source import opened
 from streamder.live.protocol import DEFAULT_PORT
 
-SETTINGS = ("collar", "regions", "frame", "lateness")
+SETTINGS = ("collar", "regions", "frame", "convention", "details", "mapping", "lateness")
 
 
-def add_files(parser: ArgumentParser) -> None:
+def add_files(parser: ArgumentParser, hypothesis: str = "the system's turns") -> None:
     group = parser.add_argument_group("input (files, folders, or - for standard input)")
-    group.add_argument("-r", "--reference", nargs="+", action="extend", required=True, metavar="REF")
-    group.add_argument("-s", "--hypothesis", nargs="+", action="extend", required=True, metavar="HYP")
+    group.add_argument(
+        "-r", "--reference", nargs="+", action="extend", default=[], metavar="REF", help="the true turns"
+    )
+    group.add_argument("-s", "--hypothesis", nargs="+", action="extend", default=[], metavar="HYP", help=hypothesis)
+    group.add_argument("-R", dest="reference_list", metavar="LIST", help="a file with a REF on each line")
+    group.add_argument("-S", dest="hypothesis_list", metavar="LIST", help="a file with a HYP on each line")
     group.add_argument("-u", "--uem", nargs="+", action="extend", help="the spans to score")
     group.add_argument("--skip-unmatched", action="store_true", help="leave out recordings whose ids do not match")
+
+
+def files(arguments: Namespace) -> tuple[list[str], list[str]]:
+    """The reference's paths and the hypothesis's."""
+    references = arguments.reference + _listed(arguments.reference_list)
+    hypotheses = arguments.hypothesis + _listed(arguments.hypothesis_list)
+    if not references or not hypotheses:
+        raise InputError("give a reference with -r or -R, and a hypothesis with -s or -S")
+    if [*references, *hypotheses, *(arguments.uem or ())].count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
+    return references, hypotheses
+
+
+def system_name(path: str) -> str:
+    return Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
 
 
 def add_settings(parser: ArgumentParser, live: bool = False) -> None:
@@ -27,6 +49,9 @@ def add_settings(parser: ArgumentParser, live: bool = False) -> None:
     regions.add_argument("--regions", choices=REGIONS, help="score time by its number of reference speakers")
     regions.add_argument("-1", dest="regions", action="store_const", const="nonoverlap", help="--regions nonoverlap")
     group.add_argument("--frame", type=float, metavar="SECONDS", help="score on a grid instead of exactly")
+    group.add_argument("--convention", choices=CONVENTIONS, help="whose choices to follow; default is pyannote's")
+    group.add_argument("--details", action="store_true", default=None, help="add JER, overlap DER, purity and more")
+    group.add_argument("--mapping", type=_mapping, metavar="identity|HYP=REF,...", help="instead of the best one")
     if live:
         group.add_argument(
             "--lateness", type=float, metavar="SECONDS", help="how long to wait for turns that are out of order"
@@ -67,7 +92,29 @@ def not_negative(text: str) -> float:
     raise ArgumentTypeError(f"{text!r} is not a number of 0 or more")
 
 
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
+
+
+def _port(text: str) -> int:
+    if whole(text) > 65535:
+        raise ArgumentTypeError(f"{text} is not a port from 0 to 65535")
+    return int(text)
+
+
+def _mapping(text: str) -> FixedMapping:
+    if text == "identity":
+        return "identity"
+    pairs = [[label.strip() for label in pair.split("=")] for pair in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs) or len({pair[0] for pair in pairs}) < len(pairs):
+        raise ArgumentTypeError(f"{text!r} is not `identity`, or pairs like x=A,y=B with each label once")
+    return {pair[0]: pair[1] for pair in pairs}
+
+
+def _listed(file: str | None) -> list[str]:
+    if file is None:
+        return []
+    with opened(Path(file)) as text:
+        return [line.strip() for line in text if line.strip()]

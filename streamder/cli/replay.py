@@ -1,7 +1,6 @@
 """Play files into a server, as a live system would."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from streamder.cli import options
 from streamder.cli.terminal import progress, tell
@@ -28,10 +27,11 @@ def run(arguments: Namespace) -> int:
     from streamder.live.playback import play, steps
     from streamder.live.producer import Producer
 
-    system = arguments.system or Path(arguments.hypothesis[0]).stem
+    references, hypotheses = options.files(arguments)
+    system = arguments.system or options.system_name(hypotheses[0])
     if system == REFERENCE_SOURCE:
         raise InputError(f"a system cannot be called {system!r}: name it with --system")
-    pairs, notices = match(arguments.reference, arguments.hypothesis, arguments.uem, arguments.skip_unmatched)
+    pairs, notices = match(references, hypotheses, arguments.uem, arguments.skip_unmatched)
     tell("notice", *notices)
 
     with Producer(arguments.url) as producer, progress("Playing") as show:

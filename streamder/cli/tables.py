@@ -1,9 +1,15 @@
 """Results as tables for a terminal."""
 
-from streamder.cli.terminal import number, percent, table
-from streamder.core.results import Score
+import textwrap
+from collections.abc import Iterator
+
+from streamder.cli.terminal import WIDTH, number, percent, printable, table
+from streamder.core.results import BY_REGION, Score, StatedScore
+from streamder.core.settings import Settings
+from streamder.corpus.leaderboard import Standing
 from streamder.corpus.report import Report
 
+_DIAGNOSTICS = ("JER", "Purity", "Coverage", "Detection error", "Count error")
 SCORE_COLUMNS = ("Speech s", "Miss", "False alarm", "Confusion", "DER")
 
 
@@ -24,5 +30,62 @@ def report(report: Report) -> str:
     if frames := overall.frames:
         lines.append("Frames:   speech {}, miss {}, false alarm {}, confusion {}".format(*frames))
     lines.append(f"Points:   {number(overall.points)} (mean DER per recording {percent(overall.mean_der)})")
-    lines.append(f"Settings: {report.settings}")
-    return "\n".join(lines)
+    if overall.rtf is not None:
+        lines.append(f"RTF:      {overall.rtf:.4g} (mean over recordings)")
+    lines.append(_settings(report.settings))
+    return "\n\n".join(["\n".join(lines), *(_details(report) if report.settings.details else ())])
+
+
+def leaderboard(standings: list[Standing]) -> str:
+    first = standings[0]
+    parts = [[f"{s.rank}. {s.system}", *score_cells(s.overall)[1:], number(s.overall.points)] for s in standings]
+    header = ["System", "Mean DER", "95% interval", "p"]
+    certainty = [
+        [s.system, percent(s.overall.mean_der), " to ".join(map(percent, s.interval or [None])), number(s.p_value, 4)]
+        for s in standings
+    ]
+    if first.overall.rtf is not None:
+        header += ["RTF", "Speed"]
+        for row, standing in zip(certainty, standings, strict=True):
+            row += [number(standing.overall.rtf, 4), str(standing.speed)]
+    sections = [table(["System", *SCORE_COLUMNS[1:], "Points"], parts), table(header, certainty)]
+    if differences := [
+        [f"{s.system} on {d.recording}", percent(d.der), percent(d.best_der), f"{d.extra_error:+.3f}"]
+        for s in standings
+        for d in s.differences
+    ]:
+        sections.append(table(["Differs most from the best", "DER", "Best's DER", "Extra error s"], differences))
+    if first.overall.settings.details:
+        sections.append(
+            table(["System", *_DIAGNOSTICS], [[s.system, *_diagnostic_cells(s.overall)] for s in standings])
+        )
+    legend = f"p: the chance of so large a gap to the best system by luck\nSpeech:   {first.overall.total:.3f} s"
+    return "\n\n".join([*sections, f"{legend}\n{_settings(first.overall.settings)}"])
+
+
+def _settings(settings: Settings) -> str:
+    return textwrap.fill(f"Settings: {settings}", WIDTH, subsequent_indent=" " * 10)
+
+
+def _diagnostic_cells(score: StatedScore) -> list[str]:
+    rates = (score.jer, score.purity, score.coverage, score.detection_error)
+    return [*map(percent, rates), number(score.speaker_count_error, 3)]
+
+
+def _details(report: Report) -> Iterator[str]:
+    overall = report.overall
+    regions = table(["Regions", *SCORE_COLUMNS], [[name, *score_cells(getattr(overall, name))] for name in BY_REGION])
+    yield f"{regions}\n\nSpeech removed by the collar: {number(overall.collar_removed, 3)} s"
+    rows = [[recording, *_diagnostic_cells(result)] for recording, result in report.recordings.items()]
+    yield table(["Recording", *_DIAGNOSTICS], rows, footer=["Overall", *_diagnostic_cells(overall)])
+    for recording, result in report.recordings.items():
+        rows = []
+        for name, speaker in (result.speakers or {}).items():
+            others = {
+                label: time for label, time in (result.shared or {}).get(name, {}).items() if label != speaker.label
+            }
+            rival = max(others, key=others.__getitem__, default=None)
+            figures = [number(speaker.seconds, 1), percent(speaker.recall), percent(speaker.precision)]
+            rows.append([name, speaker.label or "-", *figures, f"{rival} {others[rival]:.1f} s" if rival else "-"])
+        header = ["Speaker", "Mapped", "Speech s", "Recall", "Precision", "Also heard as"]
+        yield f"{printable(recording)}\n{table(header, rows, names=2)}"

@@ -1,18 +1,20 @@
 """Which recordings count, and the turns and spans of each."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
-from streamder.core.errors import InputError, StreamderError, shown
+from streamder.core.errors import InputError, named_in_errors, shown
 from streamder.core.notices import counted
 from streamder.core.settings import Uem
-from streamder.core.turns import Turn, Turns
+from streamder.core.turns import Turns
+from streamder.formats.objects import as_turns
 from streamder.formats.reading import read_turns
-from streamder.formats.source import Paths
+from streamder.formats.source import FilePath, Paths
 from streamder.formats.uem import read_uem
 
-TurnsByRecording: TypeAlias = Mapping[str, Iterable[Turn]] | Paths
+AnyTurns: TypeAlias = Iterable[Any] | FilePath  # tuples, columns, a pyannote Annotation, or a file
+TurnsByRecording: TypeAlias = Mapping[str, AnyTurns] | Paths
 UemByRecording: TypeAlias = Mapping[str, Uem] | Paths
 
 
@@ -32,14 +34,15 @@ def match(
     references = reference if isinstance(reference, Mapping) else read_turns(reference, is_reference=True)
     hypotheses = hypothesis if isinstance(hypothesis, Mapping) else read_turns(hypothesis)
     spans = uem if uem is None or isinstance(uem, Mapping) else read_uem(uem)
-    ids, notices = _chosen(references.keys(), hypotheses.keys(), spans, skip_unmatched)
-
     channels = {channel for side in (references, hypotheses) for channel in getattr(side, "channels", ())}
+    references, hypotheses, renamed = _paired_by_position(references, hypotheses, spans)
+    ids, notices = _chosen(references.keys(), hypotheses.keys(), spans, skip_unmatched)
+    notices += renamed
     if len(channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
     pairs = {}
     for recording in sorted(ids, key=str):
-        with about(recording):
+        with named_in_errors(f"recording {recording!r}"):
             pairs[recording] = pair(
                 references.get(recording, []),
                 hypotheses.get(recording, []),
@@ -52,25 +55,33 @@ def pair(reference: Any, hypothesis: Any, uem: Uem | None) -> Pair:
     return Pair(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), uem)
 
 
-@contextmanager
-def about(recording: str) -> Iterator[None]:
-    """Name the recording in any refusal."""
-    try:
-        yield
-    except StreamderError as error:
-        raise type(error)(f"recording {shown(recording)}: {error}") from None
-
-
 def listed(names: Collection[str], most: int = 5) -> str:
     first = ", ".join(map(shown, sorted(names, key=str)[:most]))
     return first if len(names) <= most else f"{first} and {len(names) - most:,} more"
 
 
-def _turns(turns: Any, side: str) -> Turns:
-    try:
-        return turns if isinstance(turns, Turns) else Turns.from_tuples(turns)
-    except StreamderError as error:
-        raise type(error)(f"{side}: {error}") from None
+def _turns(given: Any, side: str) -> Turns:
+    with named_in_errors(side):
+        if not isinstance(given, str | PathLike):
+            return as_turns(given)
+        recordings = read_turns(given, is_reference=side == "reference")
+        if len(recordings) > 1:
+            raise InputError(f"{given} has {len(recordings)} recordings: use score_corpus")
+        return as_turns(next(iter(recordings.values()), []))
+
+
+def _paired_by_position(
+    references: Mapping[str, Any], hypotheses: Mapping[str, Any], uem: Collection[str] | None
+) -> tuple[Mapping[str, Any], Mapping[str, Any], list[str]]:
+    """One file a side is one recording, even if a format without ids has named it after the file."""
+    sides = (references, hypotheses)
+    stated = {name for side in sides if not getattr(side, "named_by_file", False) for name in side}
+    if not len(references) == len(hypotheses) == 1 or len(stated) > 1:
+        return references, hypotheses, []
+    name = next(iter(stated or (uem if uem and len(uem) == 1 else references)))
+    others = {*references, *hypotheses} - {name}
+    notices = [f"{listed(others)}: no recording id in the file, so scored as {shown(name)}"] if others else []
+    return {name: next(iter(references.values()))}, {name: next(iter(hypotheses.values()))}, notices
 
 
 def _chosen(

@@ -15,9 +15,10 @@ class Overall(StatedScore, frozen=True, kw_only=True):
     """Seconds pooled over recordings. `mean_der` weighs each recording that has a DER alike."""
 
     mean_der: float | None
+    rtf: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"mean_der": self.mean_der}
+        return super().to_dict() | {"mean_der": self.mean_der, "rtf": self.rtf}
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -44,7 +45,7 @@ class Report(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self.to_dict()).decode()
 
 
-def pool(results: Iterable[Result], settings: Settings) -> Overall:
+def pool(results: Iterable[Result], settings: Settings, rtf: float | None = None) -> Overall:
     results = list(results)
     diagnostics: dict[str, Any] = {}
     if settings.details:
@@ -56,6 +57,7 @@ def pool(results: Iterable[Result], settings: Settings) -> Overall:
         *[round(fsum([getattr(result, part) for result in results]), 6) for part in Score.__struct_fields__],
         settings=settings,
         mean_der=mean(result.der for result in results),
+        rtf=rtf,
         **diagnostics,
     )
 

@@ -1,21 +1,23 @@
 """`score` and `score_corpus`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from copy import copy
 
 import msgspec
 
+from streamder.core.errors import named_in_errors
 from streamder.core.results import Result
 from streamder.core.scoring import score_turns
 from streamder.core.settings import Convention, FixedMapping, Regions, Settings, Uem, check_uem
-from streamder.core.turns import Turn
-from streamder.corpus.matching import TurnsByRecording, UemByRecording, about, match, pair
+from streamder.corpus.matching import AnyTurns, TurnsByRecording, UemByRecording, match, pair
 from streamder.corpus.report import Report, pool
+from streamder.corpus.speed import mean_rtf
+from streamder.formats.times import Took
 
 
 def score(
-    reference: Iterable[Turn],
-    hypothesis: Iterable[Turn],
+    reference: AnyTurns,
+    hypothesis: AnyTurns,
     *,
     collar: float = 0.0,
     regions: Regions = "all",
@@ -51,8 +53,13 @@ def score_corpus(
     details: bool = False,
     mapping: FixedMapping | None = None,
     skip_unmatched: bool = False,
+    times: Mapping[str, Took] | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Report:
-    """Score many recordings, given as turns by id or as files and folders."""
+    """Score many recordings, given as turns by id or as files and folders.
+
+    `times` holds each recording's (compute, audio) seconds, for RTF. `progress` hears how many are done, of how many.
+    """
     settings = Settings(
         collar=collar,
         regions=regions,
@@ -65,8 +72,11 @@ def score_corpus(
     pairs, notices = match(reference, hypothesis, uem, skip_unmatched)
     results = {}
     for recording, turns in pairs.items():
-        with about(recording):
+        with named_in_errors(f"recording {recording!r}"):
             own = settings if uem is None else msgspec.structs.replace(settings, uem=check_uem(turns.uem))
             results[recording] = result = score_turns(turns.reference, turns.hypothesis, own)
         notices += [f"{recording}: {notice}" for notice in result.notices]
-    return Report(pool(results.values(), settings), results, tuple(notices))
+        if progress:
+            progress(len(results), len(pairs))
+    rtf = None if times is None else mean_rtf(results, times)
+    return Report(pool(results.values(), settings, rtf), results, tuple(notices))

@@ -1,7 +1,7 @@
 """Columns of cells, from any format, gathered into each recording's turns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from streamder.core.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.ticks import MAX_SECONDS, SECOND
 from streamder.core.turns import Turns
 from streamder.formats.cells import tick_column
-from streamder.formats.source import Problems
+from streamder.formats.source import Refuse
 
 UNKNOWN_SPEAKER = "<NA>"
 
@@ -22,50 +22,51 @@ class Columns(NamedTuple):
     """Turns as a file writes them."""
 
     lines: Sequence[int]
-    recordings: Sequence[str]
+    recordings: Sequence[str] | None  # None where the format has no ids
     speakers: Sequence[str]
     starts: Sequence[str]
     ends: Sequence[str]
     ends_are_durations: bool = False
     channels: Sequence[str] = ()
+    milliseconds: tuple[bool, bool] = (False, False)  # starts, ends
 
 
 class Corpus(dict[str, Turns]):
     """Turns by recording id."""
 
     channels: frozenset[str] = frozenset()
+    named_by_file = False
 
 
 class Gatherer:
-    def __init__(self, problems: Problems, is_reference: bool = False) -> None:
-        self._problems = problems
+    def __init__(self, is_reference: bool = False) -> None:
+        self._named_by_file = False
         self._is_reference = is_reference
         self._voices: defaultdict[tuple[str, str], int] = defaultdict(count().__next__)  # recording and speaker
         self._voice_of_turn: list[Ints] = []
         self._times: list[Spans] = []
         self._channels: set[str] = set()
 
-    def add(self, file: str, columns: Columns) -> None:
-        bad: set[int] = set()
-
+    def add(self, file_name: str, columns: Columns, refuse_line: Refuse) -> None:
         def refuse(index: int, cause: object) -> None:
-            if index not in bad:
-                bad.add(index)
-                self._problems.add(file, columns.lines[index], cause)
+            refuse_line(columns.lines[index], cause)
 
+        recordings = columns.recordings
+        if recordings is None:
+            recordings, self._named_by_file = [file_name] * len(columns.lines), True
         self._times.append(_times(columns, refuse))
         if self._is_reference and UNKNOWN_SPEAKER in columns.speakers:
             for index, speaker in enumerate(columns.speakers):
                 if speaker == UNKNOWN_SPEAKER:
                     refuse(index, UNKNOWN_IN_REFERENCE)
-        voices = map(self._voices.__getitem__, zip(columns.recordings, columns.speakers, strict=True))
+        voices = map(self._voices.__getitem__, zip(recordings, columns.speakers, strict=True))
         self._voice_of_turn.append(np.fromiter(voices, np.int64, len(columns.lines)))
         self._channels.update(columns.channels)
 
     def corpus(self) -> Corpus:
-        self._problems.check()
         corpus = Corpus()
         corpus.channels = frozenset(self._channels)
+        corpus.named_by_file = self._named_by_file
         if not self._voices:
             return corpus
         labels: dict[str, list[str | None]] = {}
@@ -84,9 +85,11 @@ class Gatherer:
         return corpus
 
 
-def _times(columns: Columns, refuse: Callable[[int, object], None]) -> Spans:
-    starts = tick_column(columns.starts, "start", refuse)
-    ends = tick_column(columns.ends, "duration" if columns.ends_are_durations else "end", refuse)
+def _times(columns: Columns, refuse: Refuse) -> Spans:
+    starts = tick_column(columns.starts, "start", columns.milliseconds[0], refuse)
+    ends = tick_column(
+        columns.ends, "duration" if columns.ends_are_durations else "end", columns.milliseconds[1], refuse
+    )
     if columns.ends_are_durations:
         ends += starts
     for index in np.flatnonzero((ends < starts) | (ends > MAX_SECONDS * SECOND)).tolist():

@@ -1,14 +1,15 @@
 """RTTM: `SPEAKER recording channel onset duration <NA> <NA> speaker <NA> <NA>`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from streamder.core.errors import InputError, shown
 from streamder.formats.corpus import Columns
+from streamder.formats.source import Refuse
 
 CHUNK_LINES = 10_000
-COMMENTS = (";", "#")
+_COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 
 # The format's other records, none of which is a speaker's turn.
 _OTHER_TYPE = re.compile(
@@ -17,7 +18,7 @@ _OTHER_TYPE = re.compile(
 _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def parse(lines: Iterable[str], refuse: Callable[[int, object], None]) -> Iterator[Columns]:
+def parse(lines: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
     numbered = enumerate(map(str.split, lines), 1)
     while True:
         numbers, cells, number = [], [], None
@@ -40,7 +41,7 @@ def without_comment(fields: list[str]) -> list[str]:
     """A line's fields, up to any comment."""
     if fields:
         fields[0] = fields[0].lstrip("\ufeff")  # left inside by joining files
-    if not fields or fields[0].startswith(COMMENTS):
+    if not any(fields) or _COMMENT.match(fields[0]):
         return []
     return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)
 
@@ -48,7 +49,7 @@ def without_comment(fields: list[str]) -> list[str]:
 def _tidy(fields: list[str]) -> list[str]:
     """The ten fields of a turn, or none for a line that holds no turn."""
     fields = without_comment(fields)
-    if not any(fields) or _OTHER_TYPE.fullmatch(fields[0]):
+    if not fields or _OTHER_TYPE.fullmatch(fields[0]):
         return []
     if fields[0].upper() != "SPEAKER":
         raise InputError(f"an RTTM line starts with SPEAKER, not {shown(fields[0])}")
@@ -57,4 +58,4 @@ def _tidy(fields: list[str]) -> list[str]:
     shifted = fields[7].upper() == "<NA>" and fields[5].upper() != "<NA>"
     if len(fields) > 10 or shifted or not all(map(_ABSENT_OR_NUMBER.fullmatch, fields[8:])):
         raise InputError(f"{len(fields)} fields out of line: is there a space in the recording id or the speaker?")
-    return [*fields[:8], "<NA>", "<NA>"]
+    return [*fields[:7], "<NA>" if fields[7].upper() == "<NA>" else fields[7], "<NA>", "<NA>"]

@@ -1,16 +1,17 @@
 """A text being read, and what is wrong with it."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
-from streamder.core.errors import InputError
+from streamder.core.errors import InputError, shown
 
 FilePath: TypeAlias = str | PathLike[str]
 Paths: TypeAlias = FilePath | Iterable[FilePath]
+Refuse: TypeAlias = Callable[[int, object], None]  # takes a line number and the cause
 
 STANDARD_INPUT = Path("-")
 SHOWN_PROBLEMS = 20
@@ -21,42 +22,45 @@ class Problems:
     """Bad lines, kept so that they can all be named at once."""
 
     def __init__(self) -> None:
-        self._found: list[tuple[str, int, str]] = []
+        self._found: dict[tuple[str, int], str] = {}
 
-    def add(self, file: str, line: int, cause: object) -> None:
-        self._found.append((file, line, str(cause)))
+    def add(self, file: str, number: int, cause: object, unit: str = "line") -> None:
+        """Number 0 is the file as a whole. A line's first problem is the one that is kept."""
+        self._found.setdefault((file, number), f"{file}, {unit} {number}: {cause}" if number else f"{file}: {cause}")
         if len(self._found) >= MAX_PROBLEMS:
             self.check()
 
-    def __bool__(self) -> bool:
-        return bool(self._found)
+    def __len__(self) -> int:
+        return len(self._found)
 
     def check(self) -> None:
         if not self._found:
             return
-        lines = [f"{file}, line {line}: {cause}" for file, line, cause in sorted(self._found)[:SHOWN_PROBLEMS]]
+        lines = [problem for _, problem in sorted(self._found.items())[:SHOWN_PROBLEMS]]
         if (more := len(self._found) - SHOWN_PROBLEMS) > 0:
             lines.append(f"and {'at least ' * (len(self._found) >= MAX_PROBLEMS)}{more} more")
         raise InputError("\n".join(lines))
 
 
-def files_in(paths: Paths, suffixes: Iterable[str]) -> Iterator[Path]:
-    """The named files, and in named folders, at any depth, the files with one of these endings."""
-    wanted = list(suffixes)
-    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
-        if not path.is_dir():
+def files_in(paths: Paths, suffixes: list[str], wanted: Callable[[Path], bool] = Path.is_file) -> Iterator[Path]:
+    """The named files, and in named folders, at any depth, each name's file with the earliest of these endings."""
+    if not isinstance(paths, str | PathLike | Iterable):
+        raise InputError(f"expected recordings by id, or paths, not {shown(paths)}")
+    for given in [paths] if isinstance(paths, str | PathLike) else paths:
+        if not isinstance(given, str | PathLike):
+            raise InputError(f"expected recordings by id, or paths, not a list with {shown(given)}")
+        if not (path := Path(given)).is_dir():
             yield path
             continue
-        found = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in wanted
-            and file.is_file()
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
+        found: dict[Path, Path] = {}
+        candidates = [file for file in path.rglob("*") if file.suffix.lower() in suffixes and file.is_file()]
+        for file in sorted(candidates, key=lambda file: (suffixes.index(file.suffix.lower()), file)):
+            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+            if not hidden and file.with_suffix("") not in found and wanted(file):
+                found[file.with_suffix("")] = file
         if not found:
-            raise InputError(f"{path}: the folder has no {', '.join(wanted)} file")
-        yield from found
+            raise InputError(f"{path}: the folder has no file to read ({', '.join(suffixes)})")
+        yield from found.values()
 
 
 def name_of(path: Path) -> str:

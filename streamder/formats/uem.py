@@ -18,7 +18,7 @@ def read_uem(paths: Paths) -> dict[str, list[tuple[float, float]]]:
             raise InputError(f"{name_of(path)}: the UEM has no spans")
         for number, fields in lines:
             try:
-                if any(fields):
+                if fields:
                     spans.setdefault(fields[0], []).append(_span(fields))
             except InputError as error:
                 problems.add(name_of(path), number, error)

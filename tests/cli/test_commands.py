@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -75,3 +76,34 @@ def test_demo_ends_on_both_systems_scores(cli):
 def test_importing_loads_no_heavy_library():
     code = "import sys, streamder; print(*{'scipy', 'rich', 'websockets', 'plotly', 'sqlite3'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_lists_of_files(cli, files, write):
+    lists = ["-R", write("refs", f"{files[1]}\n\n"), "-S", write("hyps", f"{files[3]}\r\n")]
+    assert parts(json.loads(cli("score", *lists, "--format", "json").out)["overall"]) == SECONDS
+
+
+def test_details_fit_the_page(cli, files):
+    out = cli("score", *files, "--details", "-c", 0.25, "--mapping", "x=A,y=B", "--convention", "dscore").out
+    assert "A x 3.5 100.00% 82.35% -" in " ".join(out.split())
+    assert "Speech removed by the collar: 1.000 s" in out
+    assert max(map(len, out.splitlines())) <= 80
+
+
+def test_csv_keeps_formulas_as_text(cli, write):
+    path = write("both.rttm", rttm(REFERENCE, "=1+1"))
+    rows = list(csv.DictReader(cli("score", "-r", path, "-s", path, "--format", "csv", "--details").out.splitlines()))
+    assert [(row["recording"], row["single_total"]) for row in rows] == [("'=1+1", "7.0"), ("*** OVERALL ***", "7.0")]
+
+
+@pytest.mark.parametrize(
+    ("gate", "status"),
+    [("--max-der=0.72", 0), ("--max-der=71%", 1), ("--max-der=25", 2), ("--max-rtf=0.2", 0), ("--max-rtf=0.19", 1)],
+)
+def test_gates(cli, files, write, gate, status):
+    assert cli("score", *files, "--times", write("t.csv", "recording,compute,audio\nr,2,10\n"), gate).status == status
+
+
+def test_a_gate_cannot_pass_for_want_of_a_figure(cli, files):
+    assert cli("score", *files, "--max-rtf", 1).status == 2
+    assert cli("score", *files, "--max-der", 1, "--regions", "overlap").status == 1

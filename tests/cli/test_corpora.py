@@ -5,19 +5,27 @@ from collections import defaultdict
 
 import pytest
 
-from samples import PARTS, parts
+from samples import PARTS
 from servers import receive
 
 
-def test_expected_totals(data, cli):
+def test_every_expected_row(data, cli):
     rows = [json.loads(line) for line in (data / "expected.jsonl").read_text().splitlines()]
-    rows = [row for row in rows if row["convention"] == "default" and "total" in row]
     assert rows
     for row in rows:
-        files = ["-r", data / row["reference"], "-s", data / row["hypothesis"]]
-        files += ["-u", data / row["uem"]] if row["uem"] else []
-        out = cli("score", *files, "-c", row["collar"], "--regions", row["regions"], "--format", "json").out
-        assert parts(json.loads(out)["overall"]) == pytest.approx(parts(row), abs=row["within"]), row
+        files = ["-r", data / row.pop("reference"), "-s", data / row.pop("hypothesis")]
+        files += ["-u", data / uem] if (uem := row.pop("uem")) else []
+        settings = [f"--{name}={row.pop(name)}" for name in ("collar", "regions", "convention")]
+        within, source = row.pop("within"), row.pop("source")
+        overall = json.loads(cli("score", *files, *settings, "--details", "--format", "json").out)["overall"]
+        assert {name: overall[name] for name in row} == pytest.approx(row, abs=within), (files, settings, source)
+
+
+def test_compare_ranks_the_ami_systems(data, cli):
+    ami = data / "ami"
+    systems = [*ami.glob("diart-*.rttm"), ami / "vbx.rttm"]
+    out = cli("compare", "-r", ami / "reference.rttm", "-u", ami / "all.uem", "-s", *systems, "--format", "json").out
+    assert [round(100 * system["der"], 2) for system in json.loads(out)["systems"]] == [24.14, 27.46, 30.40, 34.08]
 
 
 def test_ami_through_a_real_socket(data, served):

@@ -1,0 +1,42 @@
+"""Thresholds that turn a score into an exit status."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Mapping
+
+from streamder.cli import options
+from streamder.cli.terminal import tell
+from streamder.core.errors import InputError
+from streamder.corpus.report import Overall
+
+
+def configure(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("timing and gates (a failed gate exits 1)")
+    group.add_argument("--times", metavar="CSV", help="processing seconds: columns recording, compute, audio, system")
+    group.add_argument("--max-der", type=_rate, metavar="RATE", help="such as 0.25 or 25%%")
+    group.add_argument("--max-rtf", type=options.not_negative, metavar="RTF", help="needs --times")
+
+
+def require_usable(arguments: Namespace) -> None:
+    if arguments.max_rtf is not None and not arguments.times:
+        raise InputError("--max-rtf needs processing times: give them with --times")
+
+
+def status(arguments: Namespace, scores: Mapping[str, Overall]) -> int:
+    """A figure that is undefined fails its gate."""
+    failures = [
+        f"{name}: {figure} is {'undefined' if value is None else format(value, '.6g')}, and may be at most {most:g}"
+        for name, overall in scores.items()
+        for figure, value, most in (("DER", overall.der, arguments.max_der), ("RTF", overall.rtf, arguments.max_rtf))
+        if most is not None and (value is None or round(value, 12) > most)
+    ]
+    tell("failed", *failures)
+    return 1 if failures else 0
+
+
+def _rate(text: str) -> float:
+    value = options.not_negative(text.removesuffix("%"))
+    if text.endswith("%"):
+        return round(value / 100, 12)
+    if value > 1:
+        raise ArgumentTypeError(f"{text} would allow a DER of {value:.0%}: write {text}% or {value / 100:g}")
+    return value
