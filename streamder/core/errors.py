@@ -49,6 +49,12 @@ class ConflictError(StreamderError):
     code = "conflict"
 
 
+class ServerError(StreamderError):
+    """The server cannot be reached, or has turned this client away."""
+
+    code = "server"
+
+
 def error_from_code(code: str, message: str) -> StreamderError:
     kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError)
     return next((kind for kind in kinds if kind.code == code), StreamderError)(message)

@@ -1,21 +1,26 @@
 """The streaming scorer."""
 
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 from streamder.core import kernel, state
-from streamder.core.edges import HYPOTHESIS, REFERENCE, Edges, unpack
+from streamder.core.edges import HYPOTHESIS, REFERENCE, unpack
 from streamder.core.mapping import Mapping
 from streamder.core.mistakes import ErrorSpan, error_spans
 from streamder.core.notices import turn_notices
-from streamder.core.results import Result
-from streamder.core.scoring import solve
+from streamder.core.results import Result, Score
+from streamder.core.rules import Rules
+from streamder.core.scoring import mapping_for, solve
 from streamder.core.settings import DAY, Convention, FixedMapping, Regions, StreamSettings, Uem, check_uem
 from streamder.core.side import Side
-from streamder.core.snapshot import Snapshot
+from streamder.core.snapshot import Deferred, Measures, Recent, Snapshot
 from streamder.core.stream import Limits, SideName, Stream
-from streamder.core.tally import Tally
+from streamder.core.tally import Seconds, Tally
 from streamder.core.ticks import FOREVER, SECOND, to_span, to_ticks
+from streamder.core.timing import RECENT
+
+NO_SCORE = (0.0, 0.0, 0.0, 0.0)
 
 
 class Evaluator:
@@ -68,13 +73,19 @@ class Evaluator:
         """The time up to which a snapshot would count."""
         return self._stream.horizon()[0] / SECOND
 
+    @property
+    def waiting_for(self) -> SideName | None:
+        """The side that holds `committed` back, or None once both have closed."""
+        return self._stream.horizon()[1]
+
     def snapshot(self) -> Snapshot:
         """The offline score of the events so far over [0, committed), with the best mapping for that time."""
         stream = self._stream
         committed, waiting_for = self._settle()
         reference, hypothesis = stream.reference, stream.hypothesis
+        seconds = self._seconds(stream.ledger.tallies[stream.rules.scored], self._mapping)
         return Snapshot(
-            *self._seconds(stream.ledger.tallies[stream.rules.scored]),
+            *seconds,
             settings=self.settings,
             mapping=self._mapping.labels.copy(),
             notices=turn_notices("reference", reference.turns, reference.empty, reference.cut, reference.touching)
@@ -83,8 +94,14 @@ class Evaluator:
             waiting_for=waiting_for,
             late=reference.late + hypothesis.late,
             refused=stream.refused,
-            rtf=stream.timing.rtf,
+            rtf=stream.timing.rtf(),
             lag=stream.timing.lag,
+            first_pass=Score(*(self._first_pass() if stream.revisions else seconds)),
+            revisions=stream.revisions,
+            relabelled=stream.relabelled / SECOND,
+            mapping_change_count=stream.mappings.count,
+            mapping_changes=stream.mappings.latest,
+            measures=self._measures(committed),
             **self._diagnostics,
         )
 
@@ -96,17 +113,16 @@ class Evaluator:
 
     def window(self, start: float, end: float | None = None) -> Result:
         """The score of the committed part of [start, end), under the whole stream's mapping."""
-        turns, first, last = self._committed_part(start, end)
-        rules, tally = self._stream.rules, Tally(self._stream.shape)
-        kernel.count({rules.scored: tally}, rules, turns, first, last)
-        return Result(*self._seconds(tally), settings=self.settings, mapping=self._mapping.labels.copy())
+        part = self._committed_part(start, end)
+        seconds = _count(self._stream.rules, *part, self._stream.shape, self._mapping)
+        return Result(*seconds, settings=self.settings, mapping=self._mapping.labels.copy())
 
     def errors(self, start: float = 0.0, end: float | None = None) -> list[ErrorSpan]:
         """The stretches that make up `window(start, end)`'s errors, in time order."""
         turns, first, last = self._committed_part(start, end)
-        if not self.settings.reference:
-            return []
-        return error_spans(self._stream.rules, turns, first, last, self._mapping, *self._stream.speakers.values())
+        return error_spans(
+            self._stream.rules, unpack(turns), first, last, self._mapping, *self._stream.speakers.values()
+        )
 
     def _attach(self, stream: Stream) -> None:
         self._stream = stream
@@ -124,16 +140,40 @@ class Evaluator:
         if self._solved_at != stream.ledger.changes and self.settings.reference:
             self._solved_at = stream.ledger.changes
             self._mapping, self._diagnostics = solve(stream.ledger.tallies, stream.rules, *stream.speakers.values())
+            stream.mappings.note(self._mapping.labels, horizon[0] / SECOND)
         return horizon
 
-    def _seconds(self, tally: Tally) -> tuple[float, float, float, float]:
-        return tally.seconds(self._mapping) if self.settings.reference else (0.0, 0.0, 0.0, 0.0)
-
-    def _committed_part(self, start: float, end: float | None) -> tuple[Edges, int, int]:
+    def _first_pass(self) -> Seconds:
         stream = self._stream
+        tallies, rules = stream.ledgers[-1].tallies, stream.rules
+        mapping = mapping_for(tallies, rules, stream.speakers[REFERENCE], stream.speakers[HYPOTHESIS], rules.scored)
+        return self._seconds(tallies[rules.scored], mapping)
+
+    def _measures(self, committed: int) -> Deferred:
+        stream, timing = self._stream, self._stream.timing
+        part = self._part(committed - min(RECENT, stream.history), committed)
+        shape, mapping, rtf = stream.shape, self._mapping, timing.rtf(since=timing.marks[0])
+        steps, lags = timing.steps.copy(), timing.lags.copy()
+        count = partial(_count, stream.rules, *part, shape, mapping)
+        return Deferred(lambda: Measures(Recent(*count(), rtf), steps.percentiles(), lags.percentiles()))
+
+    def _seconds(self, tally: Tally, mapping: Mapping) -> Seconds:
+        return tally.seconds(mapping) if self.settings.reference else NO_SCORE
+
+    def _committed_part(self, start: float, end: float | None) -> tuple[bytes, int, int]:
         first, last = (to_ticks(start, "start"), FOREVER) if end is None else to_span(start, end)
-        stream.require_in_history(max(first, 0))
+        self._stream.require_in_history(max(first, 0))
         committed, _ = self._settle()
-        scope = stream.ledger.scope
-        first, last = max(stream.rules.floor(first), scope[0]), min(stream.rules.ceil(last), committed, scope[1])
-        return unpack(stream.ledger.between(first, last)), first, last
+        return self._part(first, min(self._stream.rules.ceil(last), committed))
+
+    def _part(self, start: int, end: int) -> tuple[bytes, int, int]:
+        """The turns of a committed span, and the part of it that is scored."""
+        ledger = self._stream.ledger
+        first, last = max(self._stream.rules.floor(start), ledger.scope[0]), min(end, ledger.scope[1])
+        return ledger.between(first, last) if self.settings.reference else b"", first, last
+
+
+def _count(rules: Rules, turns: bytes, start: int, end: int, shape: tuple[int, int], mapping: Mapping) -> Seconds:
+    tally = Tally(shape)
+    kernel.count({rules.scored: tally}, rules, unpack(turns), start, end)
+    return tally.seconds(mapping)

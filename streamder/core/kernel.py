@@ -75,8 +75,8 @@ def _overlapping_pairs(times: Spans, references: int) -> tuple[Ints, Ints]:
     filed[references:] += _HYPOTHESIS
     searched[:, :references] += HYPOTHESIS + 1
     order = filed.argsort()
-    found = filed[order].searchsorted(searched)
+    found = filed[order].searchsorted(searched.take(order, 1))  # in order, searches go much faster
     matches = found[1] - found[0]
-    earlier = np.arange(len(filed)).repeat(matches)
-    later = order[np.arange(len(earlier)) + (found[1] - np.add.accumulate(matches))[earlier]]
-    return earlier, later
+    earlier = order.repeat(matches)
+    later = np.arange(len(earlier)) + (found[1] - np.add.accumulate(matches)).repeat(matches)
+    return earlier, order[later]

@@ -83,6 +83,14 @@ class Ledger:
             if last > end:
                 self._file(HYPOTHESIS, (end, last, tag))
 
+    def hypothesis_turns(self, start: int, end: int) -> list[TaggedTurn]:
+        opened = [(time, FOREVER, tag) for tag, time in self.open.items() if tag >= HYPOTHESIS]
+        return [
+            *self.pending[HYPOTHESIS].overlapping(start, end),
+            *self.blocks.overlapping(HYPOTHESIS, start, end),
+            *opened,
+        ]
+
     def commit(self, time: int, keep_from: int) -> None:
         """Bring the tallies up to `time`, and forget the blocks that end by `keep_from`."""
         blocks, last = self.blocks, len(self.blocks.starts) - 1

@@ -4,9 +4,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
+
 from streamder.core.edges import Ints
 from streamder.core.settings import FixedMapping
 from streamder.core.speakers import Speakers
+
+LOGGED_CHANGES = 50
 
 
 class Mapping(NamedTuple):
@@ -24,6 +28,33 @@ class Mapping(NamedTuple):
         self.labels[hypothesis] = reference
         self.rows.append(row)
         self.columns.append(column)
+
+
+class MappingChange(msgspec.Struct, frozen=True):
+    """At committed `time`, a hypothesis speaker was found mapped to `new` instead of `old`."""
+
+    time: float
+    speaker: str
+    old: str
+    new: str | None
+
+
+class MappingLog(msgspec.Struct):
+    """A speaker's first mapping is no change."""
+
+    current: dict[str, str] = {}
+    count: int = 0
+    latest: tuple[MappingChange, ...] = ()
+
+    def note(self, labels: dict[str, str], time: float) -> None:
+        if labels != self.current:
+            changes = [
+                MappingChange(time, speaker, old, labels.get(speaker))
+                for speaker, old in self.current.items()
+                if labels.get(speaker) != old
+            ]
+            self.current, self.count = labels, self.count + len(changes)
+            self.latest = (*self.latest, *changes)[-LOGGED_CHANGES:]
 
 
 def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mapping:

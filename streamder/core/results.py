@@ -83,7 +83,7 @@ class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
 
     def __radd__(self, other: int) -> "Score":
         """So that `sum` needs no start value."""
-        return self + NOTHING if other == 0 else NotImplemented
+        return self + Score(0, 0, 0, 0) if other == 0 else NotImplemented
 
     def __str__(self) -> str:
         if not self.total:
@@ -111,7 +111,6 @@ class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
         return msgspec.json.encode(self.to_dict()).decode()
 
 
-NOTHING = Score(0.0, 0.0, 0.0, 0.0)
 BY_REGION = ("nonoverlap", "single", "overlap")
 
 

@@ -1,5 +1,6 @@
 """From tallies to the fields of a result, and the score of a finished recording."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,18 +27,21 @@ class Solution(NamedTuple):
 
 
 def solve(tallies: Tallies, rules: Rules, reference: Speakers, hypothesis: Speakers) -> Solution:
-    def mapping_for(layer: Layer) -> Mapping:
-        scored, deciding = tallies[layer].shared, tallies[rules.mapped_on(layer)].shared
-        if rules.settings.mapping is not None:
-            return fixed_mapping(rules.settings.mapping, deciding, reference, hypothesis)
-        if deciding is scored:
-            return best_mapping(scored, reference, hypothesis)
-        # Tied mappings can score differently here. Scored time, shrunk to under a tick in all, picks the kindest.
-        return best_mapping(deciding + scored / (2 * scored.sum() + 1), reference, hypothesis)
+    mapping = mapping_for(tallies, rules, reference, hypothesis, rules.scored)
+    if not rules.settings.details:
+        return Solution(mapping, {})
+    for_layer = partial(mapping_for, tallies, rules, reference, hypothesis)
+    return Solution(mapping, diagnose(tallies, rules, mapping, for_layer, reference, hypothesis))
 
-    mapping = mapping_for(rules.scored)
-    details = diagnose(tallies, rules, mapping, mapping_for, reference, hypothesis) if rules.settings.details else {}
-    return Solution(mapping, details)
+
+def mapping_for(tallies: Tallies, rules: Rules, reference: Speakers, hypothesis: Speakers, layer: Layer) -> Mapping:
+    scored, deciding = tallies[layer].shared, tallies[rules.mapped_on(layer)].shared
+    if rules.settings.mapping is not None:
+        return fixed_mapping(rules.settings.mapping, deciding, reference, hypothesis)
+    if deciding is scored:
+        return best_mapping(scored, reference, hypothesis)
+    # Tied mappings can score differently here. Scored time, shrunk to under a tick in all, picks the kindest.
+    return best_mapping(deciding + scored / (2 * scored.sum() + 1), reference, hypothesis)
 
 
 def score_turns(reference: Turns, hypothesis: Turns, settings: Settings) -> Result:

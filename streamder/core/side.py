@@ -58,7 +58,8 @@ class Side:
             return
         late = self._admit(now, room=0)
         tag = self._tag(speaker)
-        self._stream.ledger.start(tag, max(now, 0))
+        for ledger in self._stream.ledgers:
+            ledger.start(tag, max(now, 0))
         self._progress.late += late
         self._progress.cut += now < 0
         self._heard(now)
@@ -90,12 +91,17 @@ class Side:
         self._admit(min([first, *[a for _, a, _ in new]]), room=len(new))
         self._enrol([label for label, _, _ in new])
 
-        if first < last and self._side == HYPOTHESIS:
-            self._clear_hypothesis(first, last)
+        tagged = [(a, b, self._tag(label)) for label, a, b in new]
+        if self._side == REFERENCE:
+            for ledger in self._stream.ledgers:
+                ledger.drop_reference(first, last)
+            for a, b, tag in tagged:
+                self._add(tag, a, b)
         elif first < last:
-            self._stream.ledger.drop_reference(first, last)
-        for label, a, b in new:
-            self._add(self._tag(label), a, b)
+            self._cut_open_turns(first, last)
+            self._stream.replace_hypothesis(first, last, tagged)
+            for a, b, tag in tagged:
+                self._ended(tag, a, b)
 
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
         """Everything before `time` has been sent.
@@ -171,12 +177,14 @@ class Side:
             self._progress.cut += 1
             start, end = 0, max(end, 0)
         if start < end:
-            self._stream.ledger.add((start, end, tag))
+            for ledger in self._stream.ledgers:
+                ledger.add((start, end, tag))
         self._ended(tag, start, end)
 
     def _stop(self, tag: int, time: int) -> None:
         start = self._progress.earliest_stop.pop(tag, self._stream.ledger.open[tag])
-        self._stream.ledger.stop(tag, time)
+        for ledger in self._stream.ledgers:
+            ledger.stop(tag, time)
         self._ended(tag, start, time)
 
     def _ended(self, tag: int, start: int, end: int) -> None:
@@ -200,7 +208,7 @@ class Side:
         if not progress.advancing and time - self._lateness > progress.watermark:
             progress.watermark = time - self._lateness
 
-    def _clear_hypothesis(self, start: int, end: int) -> None:
+    def _cut_open_turns(self, start: int, end: int) -> None:
         ledger, progress = self._stream.ledger, self._progress
         for tag, opened in ledger.open.items():
             if tag >= HYPOTHESIS and opened < end:
@@ -211,4 +219,3 @@ class Side:
                 progress.earliest_stop.setdefault(tag, opened)
                 if end == FOREVER:
                     del progress.earliest_stop[tag]
-        ledger.clear_hypothesis(start, end)

@@ -1,6 +1,7 @@
 """Speaker labels and the small integers that stand for them."""
 
 from collections.abc import Iterable
+from itertools import count
 from numbers import Integral
 from typing import TypeAlias
 
@@ -40,10 +41,9 @@ class Speakers:
         if len(self.labels) + len(new) > self.limit:
             extra = new[self.limit - len(self.labels)]
             raise LimitError(f"speaker {shown(extra)} is past the limit of {self.limit:,} speakers a side")
-        for label in new:
-            self.codes[label] = len(self.labels)
-            self.labels.append(label)
-            self._in_order = None
+        self.codes.update(zip(new, count(len(self.labels))))
+        self.labels += new
+        self._in_order = None
 
     def in_order(self) -> tuple[list[str], Ints]:
         """The known speakers' labels, sorted, and their codes."""

@@ -8,6 +8,7 @@ import numpy as np
 from streamder.core.edges import TaggedTurn
 from streamder.core.errors import InputError
 from streamder.core.ledger import Ledger
+from streamder.core.mapping import MappingLog
 from streamder.core.settings import StreamSettings
 from streamder.core.stream import Limits, Progress, Stream
 from streamder.core.tally import Tally
@@ -47,7 +48,10 @@ class _Stream(msgspec.Struct):
     hypothesis: Progress
     timing: Timing
     refused: int
-    ledger: _Ledger
+    revisions: int
+    relabelled: int
+    mappings: MappingLog
+    ledgers: list[_Ledger]
 
 
 def dump(stream: Stream) -> bytes:
@@ -60,7 +64,10 @@ def dump(stream: Stream) -> bytes:
         stream.hypothesis,
         stream.timing,
         stream.refused,
-        _dump_ledger(stream.ledger),
+        stream.revisions,
+        stream.relabelled,
+        stream.mappings,
+        [_dump_ledger(ledger) for ledger in stream.ledgers],
     )
     body = msgspec.msgpack.encode(saved)
     return MAGIC + bytes([VERSION]) + _checksum(body) + body
@@ -77,11 +84,14 @@ def load(data: bytes) -> Stream:
         raise InputError("this saved state is damaged or cut short")
     saved = msgspec.msgpack.decode(body, type=_Stream)
     stream = Stream(saved.settings, saved.limits)
+    stream.ledgers += [Ledger(stream.rules) for _ in saved.ledgers[1:]]
     for side, labels in zip(stream.speakers, saved.labels, strict=True):
         stream.enrol(side, labels)
     stream.reference, stream.hypothesis = saved.reference, saved.hypothesis
     stream.timing, stream.refused = saved.timing, saved.refused
-    _load_ledger(saved.ledger, stream.ledger)
+    stream.revisions, stream.relabelled, stream.mappings = saved.revisions, saved.relabelled, saved.mappings
+    for values, ledger in zip(saved.ledgers, stream.ledgers, strict=True):
+        _load_ledger(values, ledger)
     return stream
 
 

@@ -1,12 +1,15 @@
 """What the two sides of a stream share: the ledger, and how far time is committed."""
 
+from copy import deepcopy
 from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from streamder.core.edges import HYPOTHESIS, REFERENCE
+from streamder.core.edges import HYPOTHESIS, REFERENCE, TaggedTurn
 from streamder.core.errors import TooLateError
 from streamder.core.ledger import Ledger
+from streamder.core.mapping import MappingLog
+from streamder.core.revisions import relabelled
 from streamder.core.rules import Rules
 from streamder.core.settings import StreamSettings
 from streamder.core.speakers import MAX_SPEAKERS, Speakers
@@ -45,6 +48,9 @@ class Stream:
         self.limits = limits
         self.rules = Rules(settings)
         self.ledger = Ledger(self.rules)
+        self.ledgers = [self.ledger]  # and, from the first revision on, one that is never revised
+        self.revisions = self.relabelled = 0
+        self.mappings = MappingLog()
         self.speakers = {side: Speakers(limit=limits.speakers) for side in (REFERENCE, HYPOTHESIS)}
         self.reference, self.hypothesis = Progress(), Progress()
         if not settings.reference:
@@ -71,13 +77,31 @@ class Stream:
     def commit(self) -> tuple[int, SideName | None]:
         """Count up to the horizon, and return it."""
         committed, waiting_for = self.horizon()
-        self.ledger.commit(committed, keep_from=committed - self.history - self.rules.collar - self.rules.frame)
+        for ledger in self.ledgers:
+            ledger.commit(committed, keep_from=committed - self.history - self.rules.collar - self.rules.frame)
         return committed, waiting_for
 
     def enrol(self, side: int, labels: list[str | None]) -> None:
         self.speakers[side].enrol(labels)
-        for tally in self.ledger.tallies.values():
-            tally.make_room(self.shape)
+        for ledger in self.ledgers:
+            for tally in ledger.tallies.values():
+                tally.make_room(self.shape)
+
+    def replace_hypothesis(self, start: int, end: int, turns: list[TaggedTurn]) -> None:
+        """The part behind the watermark is a revision, which the first pass does not get."""
+        watermark = self.hypothesis.watermark
+        if start < watermark:
+            if not self.revisions:
+                self.ledgers.append(deepcopy(self.ledger, {id(self.rules): self.rules}))
+            self.revisions += 1
+            behind = min(end, watermark)
+            self.relabelled += relabelled(self.ledger.hypothesis_turns(start, behind), turns, start, behind)
+        for ledger, since in zip(self.ledgers, (start, max(start, watermark)), strict=False):
+            if since < end:
+                ledger.clear_hypothesis(since, end)
+                for first, last, tag in turns:
+                    if max(first, since) < last:
+                        ledger.add((max(first, since), last, tag))
 
     def require_in_history(self, time: int) -> None:
         oldest = self.horizon()[0] - self.history

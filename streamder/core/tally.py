@@ -9,6 +9,8 @@ from streamder.core.mapping import Mapping
 from streamder.core.rules import Layer, Rules
 from streamder.core.ticks import SECOND
 
+Seconds: TypeAlias = tuple[float, float, float, float]  # total, miss, false alarm and confusion
+
 
 class Tally:
     """Ticks counted in one layer. `shared[r, h]` is how long those two speakers talk together.
@@ -22,8 +24,7 @@ class Tally:
         self.reference_speech: Ints = np.zeros(shape[0], np.int64)
         self.hypothesis_speech: Ints = np.zeros(shape[1], np.int64)
 
-    def seconds(self, mapping: Mapping) -> tuple[float, float, float, float]:
-        """Total, miss, false alarm and confusion."""
+    def seconds(self, mapping: Mapping) -> Seconds:
         confusion = self.total - self.miss - mapping.matched(self.shared)
         return self.total / SECOND, self.miss / SECOND, self.false_alarm / SECOND, confusion / SECOND
 

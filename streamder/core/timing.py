@@ -1,9 +1,16 @@
-"""What the system under test reports of its own speed."""
+"""What the system under test reports of its own speed, in bounded memory."""
+
+from itertools import accumulate
+from math import exp, log
 
 import msgspec
 
 from streamder.core.errors import InputError
 from streamder.core.ticks import SECOND, to_duration, to_ticks
+
+RECENT = 60 * SECOND
+_MARK_EVERY = SECOND // 10
+_BUCKETS_PER_E = 50  # a bucket is 2% wide, so its middle is within 1% of all that it holds
 
 
 def check_advance(time: float, compute: float | None, audio: float | None) -> tuple[int, int | None]:
@@ -17,17 +24,64 @@ def check_advance(time: float, compute: float | None, audio: float | None) -> tu
     return now, fed
 
 
+class Percentiles(msgspec.Struct, frozen=True):
+    """Seconds. `max` is exact, and the others are within 1%."""
+
+    p50: float
+    p95: float
+    max: float
+
+
+class Histogram(msgspec.Struct):
+    counts: dict[int, int] = {}
+    largest: float = 0.0
+
+    def add(self, seconds: float) -> None:
+        bucket = round(log(seconds + 1e-12) * _BUCKETS_PER_E)
+        self.counts[bucket] = self.counts.get(bucket, 0) + 1
+        if seconds > self.largest:
+            self.largest = seconds
+
+    def copy(self) -> "Histogram":
+        return Histogram(self.counts.copy(), self.largest)
+
+    def percentiles(self) -> Percentiles | None:
+        if not self.counts:
+            return None
+        buckets = sorted(self.counts)
+        reached = list(accumulate(map(self.counts.__getitem__, buckets)))
+
+        def value_at(percent: int) -> float:
+            bucket = next(b for b, count in zip(buckets, reached, strict=True) if 100 * count >= percent * reached[-1])
+            return self.largest if bucket == buckets[-1] else round(exp(bucket / _BUCKETS_PER_E), 9)
+
+        return Percentiles(value_at(50), value_at(95), self.largest)
+
+
 class Timing(msgspec.Struct):
     compute: float = 0.0
     audio: int = 0  # fed by the last report of compute
     lag: float | None = None
+    steps: Histogram = msgspec.field(default_factory=Histogram)
+    lags: Histogram = msgspec.field(default_factory=Histogram)
+    # Earlier values of audio and compute. The first is the last one from before the recent stretch.
+    marks: list[tuple[int, float]] = msgspec.field(default_factory=lambda: [(0, 0.0)])
 
     def report(self, time: int, compute: float | None, audio: int | None) -> None:
         self.lag = None if audio is None else (audio - time) / SECOND
-        if compute is not None:
-            self.compute += float(compute)
-            self.audio = max(self.audio, time if audio is None else audio)
+        if self.lag is not None:
+            self.lags.add(self.lag)
+        if compute is None:
+            return
+        self.steps.add(float(compute))
+        self.compute += float(compute)
+        self.audio = max(self.audio, time if audio is None else audio)
+        marks = self.marks
+        if self.audio >= marks[-1][0] + _MARK_EVERY:
+            marks.append((self.audio, self.compute))
+            while marks[1][0] <= self.audio - RECENT:
+                del marks[0]
 
-    @property
-    def rtf(self) -> float | None:
-        return self.compute * SECOND / self.audio if self.audio else None
+    def rtf(self, since: tuple[int, float] = (0, 0.0)) -> float | None:
+        audio, compute = since
+        return round((self.compute - compute) * SECOND / (self.audio - audio), 12) if self.audio > audio else None

@@ -36,7 +36,7 @@ def match(
     spans = uem if uem is None or isinstance(uem, Mapping) else read_uem(uem)
     channels = {channel for side in (references, hypotheses) for channel in getattr(side, "channels", ())}
     references, hypotheses, renamed = _paired_by_position(references, hypotheses, spans)
-    ids, notices = _chosen(references.keys(), hypotheses.keys(), spans, skip_unmatched)
+    ids, notices = choose(references.keys(), hypotheses.keys(), spans, skip_unmatched)
     notices += renamed
     if len(channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
@@ -84,7 +84,7 @@ def _paired_by_position(
     return {name: next(iter(references.values()))}, {name: next(iter(hypotheses.values()))}, notices
 
 
-def _chosen(
+def choose(
     reference: Iterable[str], hypothesis: Iterable[str], uem: Iterable[str] | None, skip_unmatched: bool
 ) -> tuple[set[str], list[str]]:
     referenced, answered = set(reference), set(hypothesis)
