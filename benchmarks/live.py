@@ -1,6 +1,7 @@
 """Streams, through `Evaluator`."""
 
 from functools import partial
+from operator import attrgetter
 
 import spyder
 
@@ -20,7 +21,7 @@ def half_seconds(reference, hypothesis, seconds):
     ]
 
 
-def play(live, script):
+def play(live, script, read):
     for now, reference, hypothesis in script:
         for turn in reference:
             live.reference.add(*turn)
@@ -28,13 +29,15 @@ def play(live, script):
             live.hypothesis.add(*turn)
         live.reference.advance(now)
         live.hypothesis.advance(now, compute=0.04)
-        live.snapshot()
+        read(live.snapshot())
 
 
-def step_and_rescoring(hour, collar):
+def step_and_rescoring(hour, collar, read=attrgetter("der")):
     script = half_seconds(*hour, inputs.HOUR)
     whole, rescoring = best(
-        lambda: play(streamder.Evaluator(collar=collar), script), partial(spyder.DER, *hour, collar=collar), rounds=5
+        lambda: play(streamder.Evaluator(collar=collar), script, read),
+        partial(spyder.DER, *hour, collar=collar),
+        rounds=5,
     )
     return whole / len(script), rescoring
 
@@ -44,3 +47,5 @@ def rows():
         for collar in (0.0, 0.25):
             work = f"Live step, {name}, collar {collar:g}"
             yield Row(work, *step_and_rescoring(hour, collar), "spy-der on 1 hour", 100)
+        timed = step_and_rescoring(hour, 0.25, read=streamder.Snapshot.to_json)
+        yield Row(f"Live step, {name}, collar 0.25, every field to JSON", *timed, "spy-der on 1 hour", None)

@@ -10,11 +10,13 @@ class Row(NamedTuple):
     yardstick: float
     against: str
     target: float | None  # the least yardstick / ours
+    in_bytes: bool = False
 
     def __str__(self):
         ratio = self.yardstick / self.ours
+        shown = (lambda size: f"{size / 1e6:.1f} MB") if self.in_bytes else duration
         verdict = "" if self.target is None else f"{self.target:.3g}× {'met' if ratio >= self.target else 'MISSED'}"
-        cells = [self.work, duration(self.ours), f"{duration(self.yardstick)} {self.against}", f"{ratio:.3g}×", verdict]
+        cells = [self.work, shown(self.ours), f"{shown(self.yardstick)} {self.against}", f"{ratio:.3g}×", verdict]
         return f"| {' | '.join(cells)} |"
 
 

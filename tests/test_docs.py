@@ -10,8 +10,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda p: p.name)
-def test_examples_run(page):
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+def test_examples_run(page, server):
+    failed, attempted = doctest.testfile(str(page), module_relative=False, globs={"url": server.url}, encoding="utf-8")
     assert (failed, attempted > 0) == (0, True)
 
 

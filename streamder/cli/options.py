@@ -21,6 +21,10 @@ def add_files(parser: ArgumentParser, hypothesis: str = "the system's turns") ->
     group.add_argument("-s", "--hypothesis", nargs="+", action="extend", default=[], metavar="HYP", help=hypothesis)
     group.add_argument("-R", dest="reference_list", metavar="LIST", help="a file with a REF on each line")
     group.add_argument("-S", dest="hypothesis_list", metavar="LIST", help="a file with a HYP on each line")
+    add_matching(group)
+
+
+def add_matching(group: Any) -> None:
     group.add_argument("-u", "--uem", nargs="+", action="extend", help="the spans to score")
     group.add_argument("--skip-unmatched", action="store_true", help="leave out recordings whose ids do not match")
 
@@ -37,6 +41,8 @@ def files(arguments: Namespace) -> tuple[list[str], list[str]]:
 
 
 def system_name(path: str) -> str:
+    if path == "-":
+        return "system"
     return Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
 
 
@@ -65,6 +71,16 @@ def settings(arguments: Namespace) -> dict[str, Any]:
 
 def add_port(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one (default: %(default)s)")
+
+
+def add_interval(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--interval",
+        type=not_negative,
+        default=0.25,
+        metavar="SECONDS",
+        help="least time between a stream's snapshots (default: %(default)s)",
+    )
 
 
 def add_speed(parser: ArgumentParser, default: float) -> None:

@@ -10,13 +10,7 @@ from streamder.core.settings import StreamSettings
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     options.add_port(parser)
-    parser.add_argument(
-        "--interval",
-        type=options.not_negative,
-        default=0.25,
-        metavar="SECONDS",
-        help="least time between a stream's snapshots (default: %(default)s)",
-    )
+    options.add_interval(parser)
     options.add_settings(parser, live=True)
 
 

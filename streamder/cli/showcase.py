@@ -1,10 +1,7 @@
 """What `streamder demo` plays."""
 
 import asyncio
-import json
 import threading
-
-from websockets.asyncio.client import connect
 
 from streamder.cli.terminal import number, percent, tell
 from streamder.core.events import REFERENCE_SOURCE
@@ -12,6 +9,7 @@ from streamder.core.settings import StreamSettings
 from streamder.live.playback import play, steps
 from streamder.live.producer import Producer
 from streamder.live.server import Server
+from streamder.live.subscription import subscribe
 from streamder.simulation import System, conversation
 
 RECORDING = "simulated-meeting"
@@ -44,13 +42,16 @@ def _play(url: str, seconds: float, speed: float, seed: int, stop: threading.Eve
 
 async def _print_scores(url: str) -> None:
     playing = set(SYSTEMS)
-    async with connect(f"{url}/feed?recording={RECORDING}", proxy=None) as feed:
-        while playing:
-            now = json.loads(await feed.recv())
-            parts = " + ".join(percent(now[f"{part}_rate"]) for part in ("miss", "false_alarm", "confusion"))
-            state = "final" if now["finished"] else f"{now['committed']:.0f} s"
+    async for now in subscribe(url, recording=RECORDING):
+        if now.total or now.finished:
+            parts = f"miss {now.miss_rate or 0:6.2%}  false alarm {now.false_alarm_rate or 0:6.2%}"
+            state = "final" if now.finished else f"{now.committed:.0f} s"
             print(
-                f"{state:>6}  {now['system']:8} DER {percent(now['der']):>6} = {parts}  RTF {number(now['rtf'])}",
+                f"{state:>5} {now.system:7} DER {percent(now.der):>6}  {parts}  "
+                f"confusion {now.confusion_rate or 0:6.2%}  RTF {number(now.rtf)}",
                 flush=True,
             )
-            playing -= {now["system"]} if now["finished"] else set()
+        if now.finished:
+            playing.discard(now.system)
+        if not playing:
+            return

@@ -1,11 +1,12 @@
 """Results as tables for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from streamder.cli.terminal import WIDTH, number, percent, printable, table
 from streamder.core.results import BY_REGION, Score, StatedScore
 from streamder.core.settings import Settings
+from streamder.core.snapshot import Snapshot
 from streamder.corpus.leaderboard import Standing
 from streamder.corpus.report import Report
 
@@ -61,6 +62,23 @@ def leaderboard(standings: list[Standing]) -> str:
         )
     legend = f"p: the chance of so large a gap to the best system by luck\nSpeech:   {first.overall.total:.3f} s"
     return "\n\n".join([*sections, f"{legend}\n{_settings(first.overall.settings)}"])
+
+
+def streams(snapshots: Mapping[tuple[str, str], Snapshot]) -> str:
+    several_systems = len({system for _, system in snapshots}) > 1
+    scores, progress = [], []
+    for key, now in snapshots.items():
+        name = " ".join(key) if several_systems else key[0]
+        scores.append([name, *score_cells(now)[1:], percent(now.recent.der)])
+        figures = [number(now.committed, 1), number(now.rtf, 3), number(now.lag), number(now.relabelled, 1)]
+        progress.append([name, now.waiting_for or "finished", *figures])
+    return "\n\n".join(
+        [
+            table(["Stream", *SCORE_COLUMNS[1:], "Last 60 s"], scores),
+            table(["Stream", "Waiting for", "At s", "RTF", "Lag s", "Relabelled s"], progress, names=2),
+            "\n".join(dict.fromkeys(_settings(now.settings) for now in snapshots.values())),
+        ]
+    )
 
 
 def _settings(settings: Settings) -> str:

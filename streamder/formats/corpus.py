@@ -47,18 +47,15 @@ class Gatherer:
         self._times: list[Spans] = []
         self._channels: set[str] = set()
 
-    def add(self, file_name: str, columns: Columns, refuse_line: Refuse) -> None:
-        def refuse(index: int, cause: object) -> None:
-            refuse_line(columns.lines[index], cause)
-
+    def add(self, file_name: str, columns: Columns, refuse: Refuse) -> None:
         recordings = columns.recordings
         if recordings is None:
             recordings, self._named_by_file = [file_name] * len(columns.lines), True
-        self._times.append(_times(columns, refuse))
+        self._times.append(times_in(columns, refuse))
         if self._is_reference and UNKNOWN_SPEAKER in columns.speakers:
-            for index, speaker in enumerate(columns.speakers):
+            for line, speaker in zip(columns.lines, columns.speakers, strict=True):
                 if speaker == UNKNOWN_SPEAKER:
-                    refuse(index, UNKNOWN_IN_REFERENCE)
+                    refuse(line, UNKNOWN_IN_REFERENCE)
         voices = map(self._voices.__getitem__, zip(recordings, columns.speakers, strict=True))
         self._voice_of_turn.append(np.fromiter(voices, np.int64, len(columns.lines)))
         self._channels.update(columns.channels)
@@ -85,7 +82,10 @@ class Gatherer:
         return corpus
 
 
-def _times(columns: Columns, refuse: Refuse) -> Spans:
+def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
+    def refuse(index: int, cause: object) -> None:
+        refuse_line(columns.lines[index], cause)
+
     starts = tick_column(columns.starts, "start", columns.milliseconds[0], refuse)
     ends = tick_column(
         columns.ends, "duration" if columns.ends_are_durations else "end", columns.milliseconds[1], refuse

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from streamder.core.errors import InputError, shown
-from streamder.formats.corpus import Columns
+from streamder.core.ticks import SECOND
+from streamder.core.turns import Turn
+from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns, times_in
 from streamder.formats.source import Refuse
 
 CHUNK_LINES = 10_000
@@ -35,6 +37,21 @@ def parse(lines: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
         if number is None:
             return
         yield Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
+
+
+def turns_in(lines: list[str], first: int = 1) -> list[tuple[str, Turn]]:
+    """Each line's recording and turn, in the order written. The lines are numbered from `first`."""
+
+    def refuse(number: int, cause: object) -> None:
+        raise InputError(f"line {first + number - 1}: {cause}")
+
+    return [
+        (recording, (None if speaker == UNKNOWN_SPEAKER else speaker, start, end))
+        for columns in parse(lines, refuse)
+        for recording, speaker, start, end in zip(
+            columns.recordings or (), columns.speakers, *(times_in(columns, refuse) / SECOND).tolist(), strict=True
+        )
+    ]
 
 
 def without_comment(fields: list[str]) -> list[str]:

@@ -70,10 +70,18 @@ def name_of(path: Path) -> str:
 @contextmanager
 def opened(path: Path) -> Iterator[TextIO]:
     piped = path == STANDARD_INPUT
+    with (
+        reading(name_of(path)),
+        open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as text,
+    ):
+        yield text
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
     try:
-        with open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as text:
-            yield text
+        yield
     except UnicodeDecodeError:
-        raise InputError(f"{name_of(path)}: not UTF-8 text; save it with the UTF-8 encoding") from None
+        raise InputError(f"{name}: not UTF-8 text; save it with the UTF-8 encoding") from None
     except OSError as error:
-        raise InputError(f"{name_of(path)}: {error.strerror}") from None
+        raise InputError(f"{name}: {error.strerror}") from None

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 from random import uniform
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from streamder.core.errors import InputError, StreamderError, shown
+from streamder.core.errors import InputError, ServerError, shown
 
 NETWORK_FAULTS = (OSError, EOFError, WebSocketException)
-
-
-class ServerError(StreamderError):
-    """The server cannot be reached, or has turned this client away."""
-
-    code = "server"
+OPTIONS: dict[str, Any] = {"compression": None, "max_size": None, "close_timeout": 1}
 
 
 def endpoint(url: str, path: str, **query: str | None) -> str:

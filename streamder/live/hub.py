@@ -4,15 +4,28 @@ from collections.abc import Callable
 from hashlib import blake2b
 from typing import TypeAlias
 
-from streamder.core.errors import ConflictError, StreamderError
+import msgspec
+
+from streamder.adapters.diart import RttmText
+from streamder.core.errors import ConflictError, InputError, StreamderError
+from streamder.core.events import Name
 from streamder.core.settings import StreamSettings
+from streamder.formats.source import reading
 from streamder.live import protocol
 from streamder.live.protocol import Ack, Batch, Error, Message, Refusal
 from streamder.live.recording import Recording
+from streamder.live.remote import RemoteSide
 
 StreamKey: TypeAlias = tuple[str, str]  # recording and system
 
 REMEMBERED_BATCHES = 64
+
+
+class _RttmTarget(msgspec.Struct, forbid_unknown_fields=True):
+    recording: Name
+    source: Name
+    offset: float = 0.0
+    gap: float = 0.0
 
 
 class Hub:
@@ -22,16 +35,31 @@ class Hub:
         self._on_change = on_change
         self._receipts: dict[str, dict[int, tuple[bytes, Ack]]] = {}
 
-    def receive(self, data: bytes, connection: str) -> Ack | Error | None:
+    def receive(self, data: bytes, connection: str, rttm: RttmText | None = None) -> Ack | Error | None:
         """Apply a message from the wire, and return the answer, if it gets one."""
         batch = None
         try:
+            if rttm and not data.lstrip().startswith(b"{"):
+                with reading("the message"):
+                    rttm(data.decode("utf-8-sig"))
+                return None
             if batch := protocol.decode_batch(data):
                 return self._receive_batch(batch)
             self._apply(protocol.decode_message(data), connection)
         except StreamderError as error:
             return Error.of(error, batch.seq if batch else None)
         return None
+
+    def rttm_reader(self, query: dict[str, str], connection: str) -> RttmText | None:
+        """For a connection whose address names a side, and which may so send RTTM text."""
+        if not query:
+            return None
+        try:
+            target = msgspec.convert(query, _RttmTarget, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"bad query: {error}") from None
+        side = RemoteSide(lambda event: self._apply(event, connection), target.recording, target.source)
+        return RttmText(side, offset=target.offset, gap=target.gap)
 
     def encoded_snapshot(self, key: StreamKey) -> bytes:
         recording, system = key

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 from uuid import uuid4
@@ -10,14 +11,14 @@ from uuid import uuid4
 from msgspec import Raw
 from websockets.sync.client import ClientConnection, connect
 
-from streamder.core.errors import BufferFullError, LimitError, StreamderError, error_from_code
+from streamder.core.errors import BufferFullError, LimitError, ServerError, StreamderError, error_from_code
 from streamder.live import dialing, protocol
-from streamder.live.dialing import ServerError
 from streamder.live.protocol import Batch, Error, Message
 
 BATCH_EVENTS = 1000
 BATCH_BYTES = protocol.MAX_MESSAGE_BYTES - 10_000  # leaves room for the envelope and its commas
 ACK_DEADLINE = 30.0
+PARTING_TIMEOUT = 2.0
 LINGER = 0.002  # lets the events of one step travel together
 
 
@@ -47,6 +48,9 @@ class Producer:
         try:
             if kind is None:
                 self.flush()
+            else:
+                with suppress(StreamderError):  # deliver what can be, without hiding the caller's own error
+                    self.flush(timeout=PARTING_TIMEOUT)
         finally:
             with self._changed:
                 self._stopped = True
@@ -69,11 +73,11 @@ class Producer:
                 self._changed.notify_all()
             self._raise_refusals()
 
-    def flush(self, leaving: int = 0) -> None:
+    def flush(self, leaving: int = 0, timeout: float | None = None) -> None:
         """Wait until at most `leaving` messages are unacknowledged, and raise any refusal."""
         with self._changed:
             while len(self._queue) > leaving and not self._fatal:
-                if not self._changed.wait(self._timeout):
+                if not self._changed.wait(timeout or self._timeout):
                     raise ServerError(f"gave up after {self._timeout:g} s: {self._backlog()}")
             self._raise_refusals()
 
@@ -100,7 +104,7 @@ class Producer:
         delays, seq = dialing.backoff(), self._seq
         while not self._stopped:
             try:
-                with connect(self._address, compression=None, max_size=None, close_timeout=1) as connection:
+                with connect(self._address, **dialing.OPTIONS) as connection:
                     self._deliver(connection)
             except dialing.NETWORK_FAULTS as fault:
                 dialing.give_up_if_hopeless(fault, self._address, self._connected)
@@ -121,7 +125,7 @@ class Producer:
                 raise error_from_code(reply.code, reply.message)
             with self._changed:
                 for refusal in reply.errors:
-                    event = self._in_flight[refusal.index][:200].decode(errors="replace")
+                    event = protocol.excerpt(self._in_flight[refusal.index])
                     self._refusals.append(error_from_code(refusal.code, f"{refusal.message}, in {event}"))
                 for _ in self._in_flight:
                     self._queue.popleft()

@@ -97,6 +97,11 @@ def encode_snapshot(recording: str, system: str, snapshot: Snapshot) -> bytes:
     return encode({"type": "snapshot", "recording": recording, "system": system} | snapshot.to_dict())
 
 
+def excerpt(encoded: bytes) -> str:
+    """Enough of a message to tell which it was."""
+    return encoded[:200].decode(errors="replace")
+
+
 def _decode(decoder: msgspec.json.Decoder[Any], data: bytes | Raw) -> Any:
     try:
         return decoder.decode(data)

@@ -59,14 +59,18 @@ class Server:
         query = dict(parse_qsl(url.query))
         with suppress(ConnectionClosed):
             if url.path == "/ingest":
-                await self._ingest(connection)
+                await self._ingest(connection, query)
             else:
                 await self._view(connection, Filter(query.get("recording"), query.get("system")))
 
-    async def _ingest(self, connection: ServerConnection) -> None:
+    async def _ingest(self, connection: ServerConnection, query: dict[str, str]) -> None:
         sender = uuid4().hex
+        try:
+            rttm = self.hub.rttm_reader(query, sender)
+        except InputError as error:
+            return await _send(connection, protocol.encode(protocol.Error.of(error)))
         while True:
-            if reply := self.hub.receive(await connection.recv(decode=False), sender):
+            if reply := self.hub.receive(await connection.recv(decode=False), sender, rttm):
                 await _send(connection, protocol.encode(reply))
             await asyncio.sleep(0)  # receiving what is already queued never yields
 

@@ -107,3 +107,11 @@ def test_gates(cli, files, write, gate, status):
 def test_a_gate_cannot_pass_for_want_of_a_figure(cli, files):
     assert cli("score", *files, "--max-rtf", 1).status == 2
     assert cli("score", *files, "--max-der", 1, "--regions", "overlap").status == 1
+
+
+def test_clock_check_is_reported_and_not_applied(cli, files, write):
+    late = write("late.rttm", rttm([(speaker, start + 0.5, end + 0.5) for speaker, start, end in REFERENCE]))
+    outcome = cli("score", *files[:2], "-s", late, "--clock-check", "--format", "json")
+    report = json.loads(outcome.out)
+    assert (report["clock"]["offset"], report["overall"]["miss"]) == (0.5, 0.5)
+    assert "0.500 s late" in outcome.err

@@ -1,0 +1,55 @@
+"""Peak memory after 1,000 hours, against that after 100. Each run is a process of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamder
+from benchmarks import inputs
+from benchmarks.measure import Row
+
+
+def hours(count):
+    """Ten different simulated hours, over and over."""
+    variety = [inputs.recording(inputs.HOUR, seed=seed) for seed in range(10)]
+    for hour in range(count):
+        start = hour * inputs.HOUR
+        yield [[(speaker, start + a, start + b) for speaker, a, b in side] for side in variety[hour % 10]]
+
+
+def peak_bytes(*arguments):
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def evaluator(count):
+    return peak_bytes("-m", "benchmarks.memory", count)
+
+
+def watch(count):
+    with TemporaryDirectory() as folder:
+        paths = Path(folder, "ref.rttm"), Path(folder, "hyp.rttm")
+        with paths[0].open("w") as reference, paths[1].open("w") as hypothesis:
+            for sides in hours(count):
+                for file, turns in zip((reference, hypothesis), sides, strict=True):
+                    file.writelines(f"SPEAKER r 1 {a:.3f} {b - a:.3f} <NA> <NA> {s} <NA> <NA>\n" for s, a, b in turns)
+        return peak_bytes("-m", "streamder", "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
+
+
+def rows():
+    for name, run in (("`Evaluator`", evaluator), ("`watch`", watch)):
+        yield Row(f"Peak memory of {name}, 1,000 hours", run(1000), run(100), "at 100 hours", 1 / 1.1, in_bytes=True)
+
+
+if __name__ == "__main__":
+    live = streamder.Evaluator(collar=0.25)
+    for hour, sides in enumerate(hours(int(sys.argv[1])), 1):
+        for side, turns in zip((live.reference, live.hypothesis), sides, strict=True):
+            for turn in turns:
+                side.add(*turn)
+        live.hypothesis.advance(hour * inputs.HOUR - 1, compute=360)
+        live.snapshot().to_json()

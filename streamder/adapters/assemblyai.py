@@ -1,0 +1,74 @@
+"""AssemblyAI's v3 streaming, with speaker labels."""
+
+from itertools import chain
+from typing import Any
+
+from msgspec import Struct
+
+from streamder.adapters.base import WORD_GAP, Adapter
+from streamder.adapters.messages import opened, read
+from streamder.core.errors import InputError
+from streamder.core.side import Sink
+from streamder.core.turns import Turn
+
+
+class _Word(Struct):
+    start: float
+    end: float
+    speaker: str | None = None
+
+
+class _Turn(Struct):
+    turn_order: int
+    words: list[_Word] = []
+    speaker_label: str | None = None
+    end_of_turn: bool = True
+
+    def turns(self) -> list[Turn]:
+        return [(word.speaker or self.speaker_label, word.start / 1000, word.end / 1000) for word in self.words]
+
+
+class _Revision(Struct):
+    revisions: list[_Turn] = []
+
+
+class AssemblyAI(Adapter):
+    unknown = ("UNKNOWN",)
+
+    def __init__(self, side: Sink, *, offset: float = 0.0, gap: float = WORD_GAP) -> None:
+        super().__init__(side, offset=offset, gap=gap)
+        self._finished: dict[int, list[Turn]] = {}  # all of the call, as any turn may be revised
+
+    def __call__(self, message: Any) -> None:
+        kind, message = opened(message)
+        if kind == "Turn":
+            self._hear(read(message, _Turn))
+        elif kind == "SpeakerRevision":
+            self._change({turn.turn_order: self._revised(turn) for turn in read(message, _Revision).revisions})
+        elif kind == "Termination":
+            self.close()
+
+    def _hear(self, turn: _Turn) -> None:
+        words = turn.turns()
+        if turn.turn_order in self._finished:
+            if turn.end_of_turn:
+                self._change({turn.turn_order: words})
+        elif turn.end_of_turn:
+            self._write_final(words)
+            self._finished[turn.turn_order] = words
+            if words:
+                self.advance(max(end for _, _, end in words))
+        else:
+            self._write_partial(words)
+
+    def _revised(self, turn: _Turn) -> list[Turn]:
+        if turn.turn_order not in self._finished:
+            raise InputError(f"a revision of turn {turn.turn_order}, which has not finished")
+        return turn.turns() or [(turn.speaker_label, start, end) for _, start, end in self._finished[turn.turn_order]]
+
+    def _change(self, turns: dict[int, list[Turn]]) -> None:
+        changed = {order: words for order, words in turns.items() if words != self._finished[order]}
+        if touched := [word for order, words in changed.items() for word in words + self._finished[order]]:
+            finished = self._finished | changed
+            self._revise(min(word[1] for word in touched), max(word[2] for word in touched), chain(*finished.values()))
+            self._finished = finished

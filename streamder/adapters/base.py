@@ -1,0 +1,104 @@
+"""What every adapter shares: the clock offset, gap bridging, the unknown speaker and partial results."""
+
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import TypeAlias
+
+from streamder.core.side import Sink
+from streamder.core.speakers import Speaker
+from streamder.core.ticks import SECOND, to_duration, to_ticks
+from streamder.core.timing import check_advance
+from streamder.core.turns import Turn, check_turns
+
+TickTurn: TypeAlias = tuple[str | None, int, int]
+
+WORD_GAP = 0.5  # longer than the pauses within a phrase
+
+
+class Adapter:
+    """`offset` seconds are taken off every time, and a speaker's pauses shorter than `gap` are filled."""
+
+    unknown: tuple[Speaker, ...] = ()
+    default_gap = 0.0
+
+    def __init__(self, side: Sink, *, offset: float = 0.0, gap: float | None = None) -> None:
+        self._side = side
+        self._offset = to_ticks(offset, "offset")
+        self._gap = to_duration(self.default_gap if gap is None else gap, "gap")
+        self._watermark = 0
+        self._tail: list[TickTurn] = []  # final turns that a later one may still join
+        self._partial: list[TickTurn] = []
+
+    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
+        """As a side's `advance`, on the diarizer's clock. It waits at a pause that may yet be filled."""
+        now, fed = check_advance(time, compute, audio)
+        now -= self._offset
+        settled = min([now, *[end for _, _, end in self._tail if end > now - self._gap]])
+        if fed is not None:
+            audio = max(fed - self._offset, 0) / SECOND
+        elif compute is not None and settled < now:
+            audio = now / SECOND
+        self._side.advance(settled / SECOND, compute, audio)
+        self._watermark = max(self._watermark, settled)
+        self._tail = [turn for turn in self._tail if turn[2] > self._watermark - self._gap]
+
+    def close(self) -> None:
+        self._side.close()
+
+    def _write_final(self, turns: Iterable[Turn]) -> None:
+        new = self._on_our_clock(turns)
+        if self._partial:
+            self._show_partial([])
+        if self._gap and new:
+            if not self._watermark:
+                self._side.advance(0.0)  # or the side would move its watermark by these turns, past open pauses
+            # Only what is new is sent: a turn that grows by fragments is not sent again whole.
+            earliest = min(start for _, start, _ in new)
+            since = earliest - self._gap if earliest < self._watermark else self._watermark
+            old, self._tail = self._tail, self._bridged(self._tail + new)
+            new = [(who, max(start, since), end) for who, start, end in self._tail if (who, start, end) not in old]
+        else:
+            self._tail += new
+        for turn in _in_seconds(sorted(new, key=itemgetter(1))):
+            self._side.add(*turn)
+
+    def _write_partial(self, turns: Iterable[Turn]) -> None:
+        self._show_partial(self._on_our_clock(turns))
+
+    def _revise(self, start: float, end: float, finals: Iterable[Turn]) -> None:
+        """The final turns in [start, end) have changed. `finals` are all of them as they now stand."""
+        first = to_ticks(start, "start") - self._offset - self._gap
+        last = to_ticks(end, "end") - self._offset + self._gap
+        turns = self._bridged(self._on_our_clock(finals))
+        inside = [turn for turn in turns if turn[1] < last and turn[2] > first]
+        self._side.replace(first / SECOND, last / SECOND, _in_seconds(inside))
+        self._tail = [turn for turn in turns if turn[2] > self._watermark - self._gap]
+        if self._partial:
+            self._show_partial(self._partial)
+
+    def _show_partial(self, turns: list[TickTurn]) -> None:
+        self._side.replace(self._watermark / SECOND, None, _in_seconds(self._bridged(self._tail + turns)))
+        self._partial = turns
+
+    def _on_our_clock(self, turns: Iterable[Turn]) -> list[TickTurn]:
+        return [
+            (None if label in self.unknown else label, start - self._offset, end - self._offset)
+            for label, start, end in check_turns(turns)
+            if start < end
+        ]
+
+    def _bridged(self, turns: list[TickTurn]) -> list[TickTurn]:
+        joined: list[TickTurn] = []
+        latest: dict[str | None, int] = {}
+        for speaker, start, end in sorted(turns, key=itemgetter(1)):
+            index = latest.get(speaker)
+            if index is not None and start - joined[index][2] < self._gap:
+                joined[index] = speaker, joined[index][1], max(end, joined[index][2])
+            else:
+                latest[speaker] = len(joined)
+                joined.append((speaker, start, end))
+        return joined
+
+
+def _in_seconds(turns: list[TickTurn]) -> list[Turn]:
+    return [(speaker, start / SECOND, end / SECOND) for speaker, start, end in turns]

@@ -1,0 +1,32 @@
+"""diart: its hook, and the RTTM text that its server sends."""
+
+from typing import Any
+
+from streamder.adapters.base import Adapter
+from streamder.core.side import Sink
+from streamder.formats.rttm import turns_in
+
+
+class Diart(Adapter):
+    """A hook for `StreamingInference.attach_hooks`. Given the pipeline's `latency` and `step`, it reports lag."""
+
+    def __init__(
+        self, side: Sink, *, latency: float | None = None, step: float = 0.5, offset: float = 0.0, gap: float = 0.0
+    ) -> None:
+        super().__init__(side, offset=offset, gap=gap)
+        self._ahead = None if latency is None else latency - step
+
+    def __call__(self, output: tuple[Any, Any], compute: float | None = None) -> None:
+        annotation, waveform = output
+        self._write_final((label, span.start, span.end) for span, _, label in annotation.itertracks(yield_label=True))
+        time = waveform.extent.end  # the hook's audio is the annotated step's, not the newest
+        self.advance(time, compute, None if self._ahead is None else time + self._ahead)
+
+
+class RttmText(Adapter):
+    """Whole RTTM lines. Their recording id is ignored: diart's is only its address."""
+
+    def __call__(self, text: str) -> None:
+        if turns := [turn for _, turn in turns_in(text.splitlines())]:
+            self._write_final(turns)
+            self.advance(max(start for _, start, _ in turns))

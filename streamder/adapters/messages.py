@@ -1,0 +1,30 @@
+"""A vendor's message, as JSON text, a dict or its SDK's object."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from streamder.core.errors import InputError, shown
+
+Shape = TypeVar("Shape")
+
+
+def opened(message: Any, key: str = "type") -> tuple[str, Any]:
+    """The message's kind, and the message ready for `read`."""
+    if isinstance(message, str | bytes):
+        try:
+            message = msgspec.json.decode(message)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(f"the message is not JSON: {error}") from None
+    kind = message.get(key) if isinstance(message, Mapping) else getattr(message, key, None)
+    if not isinstance(kind, str):
+        raise InputError(f"the message has no {key!r}: {shown(message)}")
+    return kind, message
+
+
+def read(message: Any, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(message, shape, from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise InputError(f"unexpected message: {error}") from None

@@ -1,0 +1,93 @@
+"""The loop of `streamder watch`, and its two views."""
+
+import signal
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from streamder.cli import options, tables
+from streamder.cli.terminal import tell
+from streamder.core.errors import InputError
+from streamder.core.events import REFERENCE_SOURCE
+from streamder.core.settings import StreamSettings
+from streamder.formats.growing import GrowingFile
+from streamder.formats.uem import read_uem
+from streamder.live.hub import StreamKey
+from streamder.live.protocol import encode_snapshot
+from streamder.live.watcher import Watcher
+
+POLL = 0.05
+
+
+def follow(arguments: Namespace) -> None:
+    if [arguments.reference, arguments.hypothesis, *(arguments.uem or ())].count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
+    reference = GrowingFile(Path(arguments.reference)) if arguments.reference else None
+    hypothesis = GrowingFile(Path(arguments.hypothesis))
+    if reference:
+        reference.require_exists()
+    if arguments.hypothesis != "-" and not Path(arguments.hypothesis).exists():
+        tell("notice", f"waiting for {hypothesis.name} to appear")
+    settings = StreamSettings(**options.settings(arguments), reference=not arguments.no_reference)
+    uem = read_uem(arguments.uem) if arguments.uem else None
+    system = options.system_name(arguments.hypothesis)
+    watcher = Watcher(reference, hypothesis, "system" if system == REFERENCE_SOURCE else system, settings, uem)
+
+    with _interruption() as interrupted, (_table if arguments.format == "table" else _lines)(watcher) as show:
+        heard, shown, fresh = time.monotonic(), 0.0, False
+        try:
+            while not interrupted.is_set():
+                complete, busy, now = hypothesis.complete, watcher.poll(), time.monotonic()
+                if busy:
+                    heard, fresh = now, True
+                elif complete or (arguments.idle is not None and now - heard >= arguments.idle):
+                    tell("notice", *watcher.finish(arguments.skip_unmatched))
+                    break
+                if fresh and now - shown >= arguments.interval:
+                    show()
+                    shown, fresh = now, False
+                if not busy:
+                    time.sleep(POLL)
+        finally:
+            show()
+
+
+@contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """Ctrl-C as a flag, so that it cannot land in the middle of a count."""
+    interrupted = threading.Event()
+    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def _lines(watcher: Watcher) -> Iterator[Callable[[], None]]:
+    printed: dict[StreamKey, bytes] = {}
+
+    def show() -> None:
+        for key, stream in watcher.streams().items():
+            if (line := encode_snapshot(*key, stream.snapshot())) != printed.get(key):
+                printed[key] = line
+                print(line.decode(), flush=True)
+
+    yield show
+
+
+@contextmanager
+def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
+    from rich.live import Live
+    from rich.text import Text
+
+    with Live(Text("Waiting for the first turn"), auto_refresh=False) as live:
+
+        def show() -> None:
+            if snapshots := {key: stream.snapshot() for key, stream in watcher.streams().items()}:
+                live.update(Text(tables.streams(snapshots)), refresh=True)
+
+        yield show

@@ -1,0 +1,54 @@
+"""A side whose calls become events."""
+
+from collections.abc import Callable, Iterable
+
+from streamder.core.events import Add, Advance, Close, Event, Replace, Start, Stop
+from streamder.core.speakers import Speaker, to_label
+from streamder.core.ticks import to_span, to_ticks
+from streamder.core.timing import check_advance
+from streamder.core.turns import Turn, check_turns
+
+
+class RemoteSide:
+    """The methods of an evaluator's side. Bad values are refused here, at once; the rest is for the server."""
+
+    def __init__(self, send: Callable[[Event], None], recording: str, source: str) -> None:
+        self._deliver, self._names = send, (recording, source)
+        self.written = False
+
+    def add(self, speaker: Speaker, start: float, end: float) -> None:
+        to_span(start, end)
+        self._send(Add(*self._names, to_label(speaker), float(start), float(end)))
+
+    def start(self, speaker: Speaker, time: float) -> None:
+        self._send(Start(*self._names, to_label(speaker), _checked(time, "time")))
+
+    def stop(self, speaker: Speaker, time: float) -> None:
+        self._send(Stop(*self._names, to_label(speaker), _checked(time, "time")))
+
+    def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None:
+        if end is not None:
+            to_span(start, end)
+        new = tuple([(label, first / 1e6, last / 1e6) for label, first, last in check_turns(turns)])
+        self._send(Replace(*self._names, _checked(start, "start"), _plain(end), new))
+
+    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
+        check_advance(time, compute, audio)
+        self._send(Advance(*self._names, float(time), _plain(compute), _plain(audio)))
+
+    def close(self) -> None:
+        self._send(Close(*self._names))
+
+    def _send(self, event: Event) -> None:
+        self.written = True
+        self._deliver(event)
+
+
+def _checked(seconds: float, name: str) -> float:
+    to_ticks(seconds, name)
+    return float(seconds)
+
+
+def _plain(seconds: float | None) -> float | None:
+    """JSON takes no numpy number."""
+    return None if seconds is None else float(seconds)

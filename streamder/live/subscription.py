@@ -1,0 +1,63 @@
+"""`subscribe`: a server's feed as typed snapshots."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+import msgspec
+from websockets.asyncio.client import connect as connect_async
+from websockets.sync.client import connect
+
+from streamder.core.snapshot import Deferred, Measures, Snapshot
+from streamder.live import dialing
+from streamder.live.protocol import DEFAULT_URL
+
+
+class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
+    """A snapshot, and the stream that it is of."""
+
+    recording: str
+    system: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"recording": self.recording, "system": self.system} | super().to_dict()
+
+
+class Subscription:
+    """Iterate with `for` or `async for`. It reconnects, and then starts again from each stream's present state."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    def __iter__(self) -> Iterator[FeedSnapshot]:
+        delays, was_connected = dialing.backoff(), False
+        while True:
+            try:
+                with connect(self._address, **dialing.OPTIONS) as feed:
+                    delays, was_connected = dialing.backoff(), True
+                    yield from map(_decode, feed)
+            except dialing.NETWORK_FAULTS as fault:
+                dialing.give_up_if_hopeless(fault, self._address, was_connected)
+            time.sleep(next(delays))
+
+    async def __aiter__(self) -> AsyncIterator[FeedSnapshot]:
+        delays, was_connected = dialing.backoff(), False
+        while True:
+            try:
+                async with connect_async(self._address, **dialing.OPTIONS) as feed:
+                    delays, was_connected = dialing.backoff(), True
+                    async for message in feed:
+                        yield _decode(message)
+            except dialing.NETWORK_FAULTS as fault:
+                dialing.give_up_if_hopeless(fault, self._address, was_connected)
+            await asyncio.sleep(next(delays))
+
+
+def subscribe(url: str = DEFAULT_URL, *, recording: str | None = None, system: str | None = None) -> Subscription:
+    return Subscription(dialing.endpoint(url, "/feed", recording=recording, system=system))
+
+
+def _decode(message: str | bytes) -> FeedSnapshot:
+    values = msgspec.json.decode(message)
+    return msgspec.convert(values | {"measures": Deferred.known(msgspec.convert(values, Measures))}, FeedSnapshot)

@@ -1,0 +1,169 @@
+import json
+
+import numpy as np
+import pytest
+
+import streamder
+import vendors
+from samples import feed, parts
+from servers import ask, event, whole
+from streamder import InputError, adapters
+from streamder.simulation import System, conversation
+
+
+def joined(turns, gap):
+    """In milliseconds, each speaker's turns with shorter pauses than `gap` filled."""
+    result = []
+    for speaker in {turn[0] for turn in turns}:
+        own = sorted((round(1000 * a), round(1000 * b)) for who, a, b in turns if who == speaker)
+        spans = [list(own[0])]
+        for start, end in own[1:]:
+            if start - spans[-1][1] < 1000 * gap:
+                spans[-1][1] = max(spans[-1][1], end)
+            else:
+                spans.append([start, end])
+        result += [(speaker, start / 1000, end / 1000) for start, end in spans]
+    return result
+
+
+@pytest.fixture(params=["simulated", "AMI"])
+def meeting(request):
+    """The reference, and a hypothesis whose speakers are numbers."""
+    if request.param == "AMI":
+        ami = request.getfixturevalue("data") / "ami"
+        reference, hypothesis = (
+            list(streamder.read_turns(ami / f"{n}.rttm")["IS1009a"]) for n in ("reference", "diart-0.5s")
+        )
+    else:
+        reference = list(conversation(300))
+        hypothesis = list(System().diarize(reference))
+    labels = sorted({turn[0] for turn in hypothesis})
+    return reference, joined([(labels.index(speaker), a, b) for speaker, a, b in hypothesis], 0.001)
+
+
+def run(reference, adapter, messages, **options):
+    live = feed(streamder.Evaluator(collar=0.25), reference, [])
+    live.reference.close()
+    hear = adapter(live.hypothesis, **options)
+    for index, message in enumerate(messages):
+        hear(message)
+        if index % 5 == 0:
+            live.snapshot()
+    assert live.committed > 250
+    return live.finish()
+
+
+def expected(reference, hypothesis):
+    return parts(streamder.score(reference, hypothesis, collar=0.25))
+
+
+@pytest.mark.parametrize(("gap", "offset"), [(0.5, 0), (0, 0), (0.15, 0.25), (2, -1)])
+@pytest.mark.parametrize("name", ["Deepgram", "Speechmatics", "AssemblyAI"])
+def test_word_vendors(meeting, name, gap, offset):
+    reference, turns = meeting
+    turns = [(None if speaker == 2 else speaker, a, b) for speaker, a, b in turns]
+    messages = map(json.dumps, getattr(vendors, name.lower())(turns))
+    final = run(reference, getattr(adapters, name), messages, gap=gap, offset=offset)
+    words = [(s, a / 1000 - offset, b / 1000 - offset) for _, group in vendors.utterances(turns) for s, a, b in group]
+    assert parts(final) == expected(reference, joined(words, gap))
+    assert (final.revisions > 0) == (final.relabelled > 0) == (name == "AssemblyAI")
+
+
+@pytest.mark.parametrize(("gap", "offset"), [(0, 0), (0.3, 0.25)])
+@pytest.mark.parametrize(
+    ("adapter", "messages"), [(adapters.PyannoteAI, vendors.pyannoteai), (adapters.RttmText, vendors.diart_text)]
+)
+def test_turn_vendors(meeting, adapter, messages, gap, offset):
+    reference, turns = meeting
+    final = run(reference, adapter, messages(turns), gap=gap, offset=offset)
+    assert parts(final) == expected(reference, [(s, a - offset, b - offset) for s, a, b in joined(turns, gap)])
+
+
+def test_diart_hook(meeting):
+    core = pytest.importorskip("pyannote.core", reason="pyannote.core is not installed")
+    reference, turns = meeting
+    outputs = [
+        (
+            core.Annotation.from_records((core.Segment(a, b), track, s) for track, (s, a, b) in enumerate(cut)),
+            core.SlidingWindowFeature(
+                np.zeros((8, 1)), core.SlidingWindow(start=end - 0.5, duration=1 / 16, step=1 / 16)
+            ),
+        )
+        for end, cut in vendors.fragments(turns)
+    ]
+    final = run(reference, adapters.Diart, outputs, latency=5.0)
+    assert (parts(final), final.lag, final.late) == (expected(reference, turns), 4.5, 0)
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_frame_probabilities(meeting, cumulative):
+    reference, turns = meeting
+    on_grid = [(speaker, round(a / 0.08), round(b / 0.08)) for speaker, a, b in turns]
+    frames = np.full((max(b for _, _, b in on_grid), 8), 0.2, np.float32)
+    for speaker, a, b in on_grid:
+        frames[a:b, speaker] = 0.9
+    steps = [frames[None, : at + 6] if cumulative else frames[at : at + 6] for at in range(0, len(frames), 6)]
+    final = run(reference, adapters.FrameProbabilities, steps, frame=0.08, cumulative=cumulative)
+    assert parts(final) == expected(reference, [(speaker, 0.08 * a, 0.08 * b) for speaker, a, b in on_grid])
+
+
+def test_rttm_text_straight_to_the_socket(meeting, server):
+    reference, turns = meeting
+    server.send({"type": "open", "recording": "r", "collar": 0.25}, *whole("reference", reference))
+    with server.socket("/ingest?recording=r&source=diart") as ingest:
+        for text in vendors.diart_text(turns):
+            ingest.send(text)
+        assert "line 1: duration '-1' is negative" in ask(ingest, "SPEAKER a 1 0 -1 <NA> <NA> x")["message"]
+    server.send(event("close", "diart"))
+    assert parts(server.snapshot("r", "diart")) == expected(reference, turns)
+
+
+def test_a_remote_side_does_as_a_local_one(meeting, server):
+    reference, turns = meeting
+    local = run(reference, adapters.AssemblyAI, vendors.assemblyai(turns))
+    with streamder.connect(server.url, recording="r", system="s", collar=0.25) as remote:
+        hear = adapters.AssemblyAI(feed(remote, reference, []).hypothesis)
+        for message in vendors.assemblyai(turns):
+            hear(message)
+    final = next(iter(streamder.subscribe(server.url)))
+    assert (parts(final), final.first_pass, final.relabelled) == (parts(local), local.first_pass, local.relabelled)
+    assert final.first_pass.der > final.der
+
+
+def test_the_makers_own_models_accept_the_messages(meeting):
+    reason = "the vendors' SDKs are not installed"
+    assemblyai = pytest.importorskip("assemblyai.streaming.v3.models", reason=reason)
+    deepgram = pytest.importorskip("deepgram.listen.v1.types", reason=reason)
+    speechmatics = pytest.importorskip("speechmatics.rt", reason=reason)
+    reference, turns = meeting
+    for adapter, messages, validated in [
+        (adapters.Deepgram, vendors.deepgram, deepgram.ListenV1Results.model_validate),
+        (
+            adapters.AssemblyAI,
+            vendors.assemblyai,
+            lambda message: getattr(assemblyai, f"{message['type']}Event").model_validate(message),
+        ),
+    ]:
+        assert run(reference, adapter, map(validated, messages(turns))) == run(reference, adapter, messages(turns))
+    for message in vendors.speechmatics(turns):
+        if "results" in message:
+            found = speechmatics.TranscriptResult.from_message(message).results
+            assert [r.alternatives[0].speaker for r in found] == [
+                r["alternatives"][0]["speaker"] for r in message["results"]
+            ]
+
+
+@pytest.mark.parametrize(
+    ("adapter", "options", "message", "cause"),
+    [
+        (adapters.Deepgram, {}, "{", "not JSON"),
+        (adapters.Deepgram, {}, {"type": "Results", "start": 0}, "duration"),
+        (adapters.Speechmatics, {}, {"type": "Results"}, "no 'message'"),
+        (adapters.AssemblyAI, {}, {"type": "SpeakerRevision", "revisions": [{"turn_order": 3}]}, "turn 3"),
+        (adapters.FrameProbabilities, {"frame": 0.08}, [[2.5, 0]], "2.5 is not a probability"),
+        (adapters.FrameProbabilities, {"frame": 0.08}, [0.5], "frames × speakers"),
+    ],
+)
+def test_bad_messages_are_named(adapter, options, message, cause):
+    with pytest.raises(InputError, match=cause):
+        adapter(streamder.Evaluator().hypothesis, **options)(message)

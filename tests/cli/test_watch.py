@@ -1,0 +1,75 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from threading import Timer
+
+import pytest
+
+from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
+from servers import PATIENCE, event, whole
+
+
+@contextmanager
+def watching(*arguments):
+    command = [sys.executable, "-m", "streamder", "watch", "--interval", "0", *map(str, arguments)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        deadline = Timer(PATIENCE, process.kill)
+        deadline.start()
+        try:
+            yield process
+        finally:
+            deadline.cancel()
+            process.kill()
+
+
+def until(process, condition):
+    return next(snapshot for snapshot in map(json.loads, process.stdout) if condition(snapshot))
+
+
+def test_a_growing_half_written_and_rewritten_file(write, tmp_path):
+    reference, growing = write("ref.rttm", rttm([*REFERENCE, ("A", 20, 21)])), tmp_path / "hyp.rttm"
+    with watching("-r", reference, "-s", growing) as process:
+        text = rttm([("x", 0, 2), ("x", 3, 5), ("yy", 6, 10)])
+        cut = text.index("yy") + 1
+        growing.write_text(text[:cut])
+        assert until(process, lambda now: now["committed"] >= 3)["committed"] == 3
+        with growing.open("a") as file:
+            file.write(text[cut:] + rttm([("x", 12, 13)]))
+        now = until(process, lambda now: now["committed"] == 12)
+        assert (now["miss"], now["mapping"]) == (2, {"x": "A", "yy": "B"})
+
+        growing.write_text(rttm([*HYPOTHESIS, ("x", 14, 15), ("x", 15, 16), ("x", 16, 17)]))
+        assert until(process, lambda now: now["committed"] == 16)["miss"] == 1
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 0
+
+
+def test_standard_input_ends_on_the_batch_score(write):
+    with watching("-r", write("ref.rttm", rttm(REFERENCE))) as process:
+        final = json.loads(process.communicate(rttm(HYPOTHESIS).rstrip())[0].splitlines()[-1])
+    assert (final["finished"], parts(final), process.returncode) == (True, SECONDS, 0)
+
+
+def test_json_lines_may_hold_both_sides(cli, write):
+    events = [*whole("reference", REFERENCE), event("advance", "s", time=5, compute=1), *whole("s", HYPOTHESIS)]
+    out = cli(
+        "watch", "-s", write("all.jsonl", "\n".join(map(json.dumps, events))), "--idle", 0, "--format", "table"
+    ).out
+    assert "r 14.29% 42.86% 14.29% 71.43% 71.43%" in " ".join(out.split())
+    assert "r finished 10.0 0.200" in " ".join(out.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (rttm(HYPOTHESIS) + "SPEAKER r 1 x 1 <NA> <NA> y\n", "hyp.rttm: line 3: start 'x'"),
+        (rttm(HYPOTHESIS) + '{"type": "dance"}\n', "hyp.rttm: line 3"),
+        (rttm(HYPOTHESIS, "mistyped"), "'mistyped'"),
+    ],
+)
+def test_bad_input_is_named(cli, write, text, cause):
+    outcome = cli("watch", "-r", write("ref.rttm", rttm(REFERENCE)), "-s", write("hyp.rttm", text), "--idle", 0)
+    assert outcome.status == 2
+    assert cause in outcome.err
