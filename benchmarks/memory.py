@@ -1,6 +1,6 @@
 """Peak memory after 1,000 hours, against that after 100. Each run is a process of its own."""
 
-import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,15 +19,18 @@ def hours(count):
         yield [[(speaker, start + a, start + b) for speaker, a, b in side] for side in variety[hour % 10]]
 
 
-def peak_bytes(*arguments):
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+def peak_bytes(module, *arguments):
+    """As Linux reports it from inside: a child's rusage would start from this process's own peak."""
+    report = "lambda: print(open('/proc/self/status').read(), file=sys.stderr)"
+    code = f"import atexit, runpy, sys; atexit.register({report}); runpy.run_module({module!r}, run_name='__main__')"
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=True
+    )
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", done.stderr)[1])
 
 
 def evaluator(count):
-    return peak_bytes("-m", "benchmarks.memory", count)
+    return peak_bytes("benchmarks.memory", count)
 
 
 def watch(count):
@@ -37,7 +40,7 @@ def watch(count):
             for sides in hours(count):
                 for file, turns in zip((reference, hypothesis), sides, strict=True):
                     file.writelines(f"SPEAKER r 1 {a:.3f} {b - a:.3f} <NA> <NA> {s} <NA> <NA>\n" for s, a, b in turns)
-        return peak_bytes("-m", "streamder", "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
+        return peak_bytes("streamder", "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
 
 
 def rows():

@@ -5,15 +5,14 @@ from itertools import groupby
 
 import msgspec
 
-from streamder.core.errors import InputError, StreamderError, named_in_errors
+from streamder.core.errors import StreamderError, named_in_errors
 from streamder.core.evaluator import Evaluator
 from streamder.core.events import REFERENCE_SOURCE, Add, Close
 from streamder.core.settings import StreamSettings, Uem, check_uem
 from streamder.corpus.matching import choose
 from streamder.formats.growing import GrowingFile, Rewritten
 from streamder.formats.rttm import turns_in
-from streamder.live.hub import StreamKey
-from streamder.live.protocol import Message, Open, decode_message, encode, excerpt
+from streamder.live.protocol import Message, Open, StreamKey, decode_lines, encode, excerpt
 from streamder.live.recording import Recording
 
 
@@ -47,7 +46,7 @@ class Watcher:
         try:
             if self._reference:
                 self._reference.check()
-                if (not waiting or "reference" in waiting) and self._read(self._reference, REFERENCE_SOURCE):
+                if "reference" in waiting and self._read(self._reference, REFERENCE_SOURCE):
                     return True
             if self._read(self._hypothesis, self._system):
                 return True
@@ -86,7 +85,7 @@ class Watcher:
         with named_in_errors(file.name):
             for is_json, run in groupby(lines, lambda line: line.lstrip().startswith("{")):
                 alike = list(run)
-                for message in _json(alike, number) if is_json else _rttm(alike, number, source):
+                for message in decode_lines(alike, number) if is_json else _rttm(alike, number, source):
                     self._apply(message)
                 number += len(alike)
         return bool(lines)
@@ -104,15 +103,6 @@ class Watcher:
             raise type(error)(f"{error}, in {excerpt(encode(message))}") from None
         if not isinstance(message, Open) and message.source == REFERENCE_SOURCE:
             self._referenced.add(name)
-
-
-def _json(lines: list[str], first: int) -> Iterator[Message]:
-    for number, line in enumerate(lines, first):
-        try:
-            message = decode_message(line.encode())
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        yield message
 
 
 def _rttm(lines: list[str], first: int, source: str) -> Iterator[Message]:
