@@ -1,3 +1,5 @@
+import shutil
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,3 +58,12 @@ def served(tmp_path):
     """The real command, in a process of its own."""
     with ServerProcess(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with playwright.sync_playwright() as driver, closing(driver.chromium.launch(executable_path=chromium)) as browser:
+        yield browser.new_page()

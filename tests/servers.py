@@ -3,11 +3,14 @@
 import asyncio
 import json
 import re
+import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 from websockets.sync.client import connect
 
@@ -29,8 +32,21 @@ class Reachable:
 
     def send(self, *events, producer=None):
         """Send one batch from a new producer, and return its refusals."""
-        with self.socket("/ingest") as socket:
-            return ask(socket, {"producer": producer or str(time.time_ns()), "seq": 1, "events": events})["errors"]
+        with self.socket("/ingest") as ingest:
+            return ask(ingest, {"producer": producer or str(time.time_ns()), "seq": 1, "events": events})["errors"]
+
+    def get(self, path, **headers):
+        """The status, the body and the headers."""
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
+            connection.request("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+            response = connection.getresponse()
+            return response.status, response.read().decode(), response.headers
+
+    def streams(self):
+        return {(now["recording"], now["system"]): now for now in json.loads(self.get("/api/streams")[1])}
+
+    def metric(self, name):
+        return float(re.search(rf"^{re.escape(name)} (\S+)", self.get("/metrics")[1], re.MULTILINE)[1])
 
     def snapshot(self, recording, system):
         with self.socket(f"/feed?recording={recording}&system={system}") as feed:
@@ -38,14 +54,14 @@ class Reachable:
 
 
 class ServerThread(Reachable):
-    def __init__(self, interval=0.01, **settings):
-        self.server = Server(StreamSettings(**settings), interval)
+    def __init__(self, interval=0.01, db=":memory:", access=None, **settings):
+        self.arguments = StreamSettings(**settings), interval, str(db), access
 
     def __enter__(self):
         ready = Future()
 
         async def serve():
-            async with self.server.listening("127.0.0.1", self.port) as port:
+            async with Server(*self.arguments).listening(self.port) as port:
                 self.stop = asyncio.Event()
                 ready.set_result((asyncio.get_running_loop(), port))
                 await self.stop.wait()
@@ -79,6 +95,20 @@ class ServerProcess(Reachable):
         self.process.wait()
 
 
+@contextmanager
+def stalled_viewer(server):
+    """Opens the feed, and never reads it."""
+    with socket.socket() as raw:
+        raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        raw.connect(("127.0.0.1", server.port))
+        upgrade = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13"
+        raw.sendall(
+            f"GET /feed HTTP/1.1\r\nHost: localhost\r\n{upgrade}\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
+        )
+        assert raw.recv(12) == b"HTTP/1.1 101"
+        yield
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -87,13 +117,13 @@ def eventually(condition):
     return result
 
 
-def receive(socket):
-    return json.loads(socket.recv(PATIENCE))
+def receive(connection):
+    return json.loads(connection.recv(PATIENCE))
 
 
-def ask(socket, message):
-    socket.send(message if isinstance(message, str | bytes) else json.dumps(message))
-    return receive(socket)
+def ask(connection, message):
+    connection.send(message if isinstance(message, str | bytes) else json.dumps(message))
+    return receive(connection)
 
 
 def event(kind, source, recording="r", **fields):

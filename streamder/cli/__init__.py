@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from streamder.cli import compare, demo, replay, score, serve, watch
+from streamder.cli import compare, delete, demo, export, replay, score, serve, watch
 from streamder.cli.terminal import tell
 from streamder.core.errors import StreamderError
 
-COMMANDS = (demo, score, watch, compare, serve, replay)
+COMMANDS = (demo, score, watch, compare, serve, replay, export, delete)
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 

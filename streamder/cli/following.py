@@ -15,8 +15,7 @@ from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.settings import StreamSettings
 from streamder.formats.growing import GrowingFile
 from streamder.formats.uem import read_uem
-from streamder.live.hub import StreamKey
-from streamder.live.protocol import encode_snapshot
+from streamder.live.protocol import StreamKey, encode_snapshot
 from streamder.live.watcher import Watcher
 
 POLL = 0.05

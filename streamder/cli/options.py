@@ -8,7 +8,7 @@ from typing import Any
 from streamder.core.errors import InputError
 from streamder.core.settings import CONVENTIONS, REGIONS, FixedMapping
 from streamder.formats.source import opened
-from streamder.live.protocol import DEFAULT_PORT
+from streamder.live.protocol import DEFAULT_PORT, DEFAULT_URL
 
 SETTINGS = ("collar", "regions", "frame", "convention", "details", "mapping", "lateness")
 
@@ -71,6 +71,14 @@ def settings(arguments: Namespace) -> dict[str, Any]:
 
 def add_port(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one (default: %(default)s)")
+
+
+def add_url(parser: ArgumentParser) -> None:
+    parser.add_argument("--url", default=DEFAULT_URL, help="the server (default: %(default)s)")
+
+
+def add_db(parser: ArgumentParser) -> None:
+    parser.add_argument("--db", default="streamder.db", metavar="PATH", help="the journal (default: %(default)s)")
 
 
 def add_interval(parser: ArgumentParser) -> None:

@@ -1,6 +1,8 @@
 """Play files into a server, as a live system would."""
 
 from argparse import ArgumentParser, Namespace
+from collections import deque
+from pathlib import Path
 
 from streamder.cli import options
 from streamder.cli.terminal import progress, tell
@@ -9,13 +11,15 @@ from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.notices import counted
 from streamder.core.settings import DAY
 from streamder.corpus.matching import match
-from streamder.live.protocol import DEFAULT_URL, Open
+from streamder.formats.source import opened
+from streamder.live.protocol import Message, Open, decode_lines
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_files(parser)
     options.add_settings(parser)
-    parser.add_argument("--url", default=DEFAULT_URL, help="the server (default: %(default)s)")
+    parser.add_argument("--events", metavar="JSONL", help="play exported events instead of -r and -s")
+    options.add_url(parser)
     options.add_speed(parser, default=1.0)
     parser.add_argument("--system", metavar="NAME", help="default: the hypothesis file's name")
     parser.add_argument(
@@ -24,6 +28,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.system == REFERENCE_SOURCE:
+        raise InputError(f"a system cannot be called {REFERENCE_SOURCE!r}")
+    (_play_events if arguments.events else _play_turns)(arguments)
+    return 0
+
+
+def _play_events(arguments: Namespace) -> None:
+    from streamder.live.playback import play, recorded
+    from streamder.live.producer import Producer
+
+    others = (arguments.reference, arguments.hypothesis, arguments.uem, arguments.rtf, options.settings(arguments))
+    if any(others):
+        raise InputError("--events holds its own turns, settings and compute times: give no others")
+    with opened(Path(arguments.events)) as text, Producer(arguments.url) as producer, progress("Playing"):
+        deque(play(producer, [recorded(decode_lines(text), arguments.system)], arguments.speed), maxlen=0)
+
+
+def _play_turns(arguments: Namespace) -> None:
     from streamder.live.playback import play, steps
     from streamder.live.producer import Producer
 
@@ -36,6 +58,7 @@ def run(arguments: Namespace) -> int:
 
     with Producer(arguments.url) as producer, progress("Playing") as show:
         sides, longest = [], 0.0
+        openings: list[Message] = []
         for recording, (reference, hypothesis, uem) in pairs.items():
             duration = max([end for side in (reference, hypothesis) for _, _, end in side], default=0.0)
             longest = max(longest, duration)
@@ -43,11 +66,9 @@ def run(arguments: Namespace) -> int:
             settings["uem"] = uem
             if duration > DAY:
                 settings["history"] = None  # or a later system could not join
-            producer.send(Open(recording, **settings))
+            openings.append(Open(recording, **settings))
             sides.append(steps(recording, REFERENCE_SOURCE, reference, duration))
             sides.append(steps(recording, system, hypothesis, duration, arguments.rtf))
-        producer.flush()  # no turn may be scored under settings that were refused
-        for now in play(producer, sides, arguments.speed):
+        for now in play(producer, [[(0.0, openings)], *sides], arguments.speed):
             show(now, longest)
     tell("played", f"{counted(len(pairs), 'recording')} as {system!r}")
-    return 0

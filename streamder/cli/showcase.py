@@ -21,7 +21,7 @@ SYSTEMS = {  # with their made-up RTF
 
 async def showcase(port: int, seconds: float, speed: float, seed: int) -> None:
     settings, stop = StreamSettings(collar=0.25), threading.Event()
-    async with Server(settings, interval=1.0).listening("127.0.0.1", port) as port:
+    async with Server(settings, interval=1.0).listening(port) as port:
         url = f"ws://127.0.0.1:{port}"
         tell("demo", f"turns and compute times are simulated; {settings}", f"feed at {url}/feed")
         try:

@@ -55,8 +55,20 @@ class ServerError(StreamderError):
     code = "server"
 
 
+class StorageError(ServerError):
+    """The journal cannot be read or written."""
+
+    code = "storage"
+
+
+class InternalError(ServerError):
+    """A fault of the server's own."""
+
+    code = "internal"
+
+
 def error_from_code(code: str, message: str) -> StreamderError:
-    kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError)
+    kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError, InternalError)
     return next((kind for kind in kinds if kind.code == code), StreamderError)(message)
 
 

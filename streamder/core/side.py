@@ -125,6 +125,12 @@ class Side:
             self._stop(tag, self._progress.latest)
         self._progress.closed, self._progress.watermark = True, FOREVER
 
+    def turns(self) -> list[Turn]:
+        """The finished turns that are still in the history, in time order and without repeats."""
+        ledger, labels = self._stream.ledger, self._stream.speakers[self._side].labels
+        held = sorted({*self._buffer.turns, *ledger.blocks.overlapping(self._side, 0, FOREVER)})
+        return [(labels[(tag - self._side) >> TIME_BITS], start / SECOND, end / SECOND) for start, end, tag in held]
+
     def require_room(self, turns: int) -> None:
         """Raise what adding this many turns would, if the buffer cannot take them."""
         limit = self._stream.limits.pending

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from urllib.parse import quote
 
 from streamder.core.errors import InputError, shown
 from streamder.core.ticks import SECOND
@@ -20,8 +21,8 @@ _OTHER_TYPE = re.compile(
 _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def parse(lines: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
-    numbered = enumerate(map(str.split, lines), 1)
+def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
+    numbered = enumerate(map(str.split, text), 1)
     while True:
         numbers, cells, number = [], [], None
         for number, fields in islice(numbered, CHUNK_LINES):
@@ -39,7 +40,7 @@ def parse(lines: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
         yield Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
 
 
-def turns_in(lines: list[str], first: int = 1) -> list[tuple[str, Turn]]:
+def turns_in(text: list[str], first: int = 1) -> list[tuple[str, Turn]]:
     """Each line's recording and turn, in the order written. The lines are numbered from `first`."""
 
     def refuse(number: int, cause: object) -> None:
@@ -47,11 +48,22 @@ def turns_in(lines: list[str], first: int = 1) -> list[tuple[str, Turn]]:
 
     return [
         (recording, (None if speaker == UNKNOWN_SPEAKER else speaker, start, end))
-        for columns in parse(lines, refuse)
+        for columns in parse(text, refuse)
         for recording, speaker, start, end in zip(
             columns.recordings or (), columns.speakers, *(times_in(columns, refuse) / SECOND).tolist(), strict=True
         )
     ]
+
+
+def lines(recording: str, turns: Iterable[Turn]) -> Iterator[str]:
+    for speaker, start, end in turns:
+        label = UNKNOWN_SPEAKER if speaker is None else _field(str(speaker))
+        yield f"SPEAKER {_field(recording)} 1 {start:.6f} {end - start:.6f} <NA> <NA> {label} <NA> <NA>\n"
+
+
+def _field(text: str) -> str:
+    """With %-escapes for whatever would break the line, or act on a terminal."""
+    return "".join(c if c.isprintable() and c not in " %<;" else quote(c) for c in text) or "%"
 
 
 def without_comment(fields: list[str]) -> list[str]:

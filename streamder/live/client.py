@@ -59,12 +59,14 @@ def connect(
     *,
     recording: str,
     system: str = "system",
+    token: str | None = None,
     queue: int = 100_000,
     timeout: float = 60.0,
     **settings: Any,
 ) -> Connection:
     """A connection with `reference` and `hypothesis`. `settings` are an evaluator's; the rest are the server's.
 
+    `token` defaults to STREAMDER_TOKEN.
     `queue` is how many events may wait to be acknowledged, and `timeout` how long `flush` bears no progress.
     """
     if system == REFERENCE_SOURCE:
@@ -75,4 +77,4 @@ def connect(
         opening = msgspec.convert({"recording": recording, **settings}, Open)
     except msgspec.ValidationError as error:
         raise InputError(f"bad setting: {error}") from None
-    return Connection(Producer(url, queue=queue, timeout=timeout), opening, system)
+    return Connection(Producer(url, token=token, queue=queue, timeout=timeout), opening, system)

@@ -1,5 +1,6 @@
 """How a client reaches a server."""
 
+import os
 from collections.abc import Iterator
 from random import uniform
 from typing import Any
@@ -8,9 +9,16 @@ from urllib.parse import urlencode, urlsplit
 from websockets.exceptions import InvalidStatus, WebSocketException
 
 from streamder.core.errors import InputError, ServerError, shown
+from streamder.live.access import check_token
 
 NETWORK_FAULTS = (OSError, EOFError, WebSocketException)
-OPTIONS: dict[str, Any] = {"compression": None, "max_size": None, "close_timeout": 1}
+
+
+def options(token: str | None) -> dict[str, Any]:
+    """For websockets' `connect`."""
+    token = token or os.environ.get("STREAMDER_TOKEN")
+    headers = {"Authorization": f"Bearer {check_token(token)}"} if token else {}
+    return {"additional_headers": headers, "compression": None, "max_size": None, "close_timeout": 1}
 
 
 def endpoint(url: str, path: str, **query: str | None) -> str:

@@ -1,16 +1,21 @@
 """Snapshots out to viewers: each stream at most once an interval, and always its last."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from streamder.live.hub import StreamKey
+from streamder.live.hub import Hub
+from streamder.live.protocol import Deleted, StreamKey, encode
 
 
 class Filter(NamedTuple):
     recording: str | None = None
     system: str | None = None
+
+    @classmethod
+    def of(cls, query: dict[str, str]) -> "Filter":
+        return cls(query.get("recording"), query.get("system"))
 
     def matches(self, key: StreamKey) -> bool:
         return self.recording in (None, key[0]) and self.system in (None, key[1])
@@ -36,8 +41,8 @@ class Mailbox:
 
 
 class Feed:
-    def __init__(self, snapshot_of: Callable[[StreamKey], bytes], interval: float) -> None:
-        self._snapshot_of = snapshot_of
+    def __init__(self, hub: Hub, interval: float) -> None:
+        self._hub = hub
         self._interval = interval
         self._published: dict[StreamKey, bytes] = {}
         self._quiet_until: dict[StreamKey, float] = {}
@@ -50,9 +55,10 @@ class Feed:
 
     def present(self, wanted: Filter) -> dict[StreamKey, bytes]:
         return {
-            key: self._snapshot_of(key) if key in self._due else self._published[key]
-            for key in self._published | self._due
+            key: snapshot
+            for key in list(self._hub.streams)
             if wanted.matches(key)
+            and (snapshot := (key not in self._due and self._published.get(key)) or self._hub.encoded_snapshot(key))
         }
 
     @contextmanager
@@ -68,10 +74,15 @@ class Feed:
 
     def _publish(self, key: StreamKey) -> None:
         del self._due[key]
-        snapshot = self._snapshot_of(key)
-        if snapshot != self._published.get(key):
+        snapshot = self._hub.encoded_snapshot(key)
+        if snapshot is None:
+            self._published.pop(key, None)
+            self._quiet_until.pop(key, None)
+        elif snapshot and snapshot != self._published.get(key):
             self._published[key] = snapshot
             self._quiet_until[key] = asyncio.get_running_loop().time() + self._interval
-            for mailbox in self._mailboxes:
-                if mailbox.wanted.matches(key):
-                    mailbox.put(key, snapshot)
+        else:
+            return
+        for mailbox in self._mailboxes:
+            if mailbox.wanted.matches(key):
+                mailbox.put(key, snapshot or encode(Deleted(*key)))

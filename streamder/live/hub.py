@@ -1,92 +1,193 @@
-"""Every recording that a server holds, and the messages that change them. No sockets."""
+"""Every recording that a server has, in memory or only in the journal. No sockets."""
 
+import asyncio
+import logging
+import time
+from collections import OrderedDict
 from collections.abc import Callable
-from hashlib import blake2b
-from typing import TypeAlias
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
-from streamder.adapters.diart import RttmText
-from streamder.core.errors import ConflictError, InputError, StreamderError
-from streamder.core.events import Name
+from streamder.core.errors import (
+    InputError,
+    InternalError,
+    LimitError,
+    StorageError,
+    StreamderError,
+    TooLateError,
+    shown,
+)
+from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.settings import StreamSettings
-from streamder.formats.source import reading
 from streamder.live import protocol
-from streamder.live.protocol import Ack, Batch, Error, Message, Refusal
+from streamder.live.journal import Entry, Journal
+from streamder.live.protocol import Delete, Message, Open, StreamKey
 from streamder.live.recording import Recording
-from streamder.live.remote import RemoteSide
+from streamder.live.scribe import Scribe
 
-StreamKey: TypeAlias = tuple[str, str]  # recording and system
+MAX_STREAMS = 50_000  # and as many recordings
+MAX_RESIDENT = 5_000
+IDLE_SECONDS, FINISHED_SECONDS = 300.0, 2.0
+CHECKPOINT_BYTES = 200_000  # of events; or the last checkpoint's size, if more, so that saving never dominates
 
-REMEMBERED_BATCHES = 64
+log = logging.getLogger(__name__)
 
 
-class _RttmTarget(msgspec.Struct, forbid_unknown_fields=True):
-    recording: Name
-    source: Name
-    offset: float = 0.0
-    gap: float = 0.0
+@dataclass(slots=True)
+class _Resident:
+    recording: Recording
+    heard: float
+    unsaved: int = 0
+    saved: int = 0
 
 
 class Hub:
-    def __init__(self, defaults: StreamSettings, on_change: Callable[[StreamKey], None]) -> None:
-        self.recordings: dict[str, Recording] = {}
-        self._defaults = defaults
-        self._on_change = on_change
-        self._receipts: dict[str, dict[int, tuple[bytes, Ack]]] = {}
+    def __init__(self, defaults: StreamSettings, scribe: Scribe, on_change: Callable[[StreamKey], None]) -> None:
+        self._defaults, self._scribe, self._on_change = defaults, scribe, on_change
+        self._names: set[str] = set()
+        self._loading = asyncio.Lock()
+        self.resident: OrderedDict[str, _Resident] = OrderedDict()  # the longest unheard of first
+        self.streams: dict[StreamKey, bytes] = {}  # every stream, with its snapshot when last saved
 
-    def receive(self, data: bytes, connection: str, rttm: RttmText | None = None) -> Ack | Error | None:
-        """Apply a message from the wire, and return the answer, if it gets one."""
-        batch = None
-        try:
-            if rttm and not data.lstrip().startswith(b"{"):
-                with reading("the message"):
-                    rttm(data.decode("utf-8-sig"))
-                return None
-            if batch := protocol.decode_batch(data):
-                return self._receive_batch(batch)
-            self._apply(protocol.decode_message(data), connection)
-        except StreamderError as error:
-            return Error.of(error, batch.seq if batch else None)
-        return None
+    async def restore(self) -> None:
+        """Load only what has events after its checkpoint. The rest is loaded when it is next written to."""
+        recordings = await self._scribe.read(Journal.recordings)
+        self._names, self.streams = set(recordings), await self._scribe.read(Journal.snapshots)
+        for name in [name for name, unsaved in recordings.items() if unsaved]:
+            with suppress(StreamderError):  # logged; the other recordings need not suffer
+                await self.load(name)
+        log.info("restored %d streams of %d recordings", len(self.streams), len(self._names))
 
-    def rttm_reader(self, query: dict[str, str], connection: str) -> RttmText | None:
-        """For a connection whose address names a side, and which may so send RTTM text."""
-        if not query:
-            return None
-        try:
-            target = msgspec.convert(query, _RttmTarget, strict=False)
-        except msgspec.ValidationError as error:
-            raise InputError(f"bad query: {error}") from None
-        side = RemoteSide(lambda event: self._apply(event, connection), target.recording, target.source)
-        return RttmText(side, offset=target.offset, gap=target.gap)
+    def needs_loading(self, name: str) -> bool:
+        return name not in self.resident and name in self._names
 
-    def encoded_snapshot(self, key: StreamKey) -> bytes:
-        recording, system = key
-        return protocol.encode_snapshot(*key, self.recordings[recording].streams[system].snapshot())
-
-    def _receive_batch(self, batch: Batch) -> Ack:
-        receipts = self._receipts.get(batch.producer, {})
-        digest, expected = blake2b(b"".join(batch.events)).digest(), max(receipts, default=0) + 1
-        if batch.seq in receipts:
-            if receipts[batch.seq][0] != digest:
-                raise ConflictError(f"batch {batch.seq} came before with other events")
-            return receipts[batch.seq][1]
-        if batch.seq != expected:
-            raise ConflictError(f"batch {batch.seq} is out of sequence: expected {expected}")
-        ack = Ack(batch.seq, [])
-        for index, raw in enumerate(batch.events):
+    async def load(self, name: str) -> None:
+        async with self._loading:
+            if not self.needs_loading(name):
+                return
+            await self._scribe.flush()
             try:
-                self._apply(protocol.decode_message(raw), batch.producer)
-            except StreamderError as error:
-                ack.errors.append(Refusal(index, error.code, str(error)))
-        receipts.pop(batch.seq - REMEMBERED_BATCHES, None)
-        self._receipts[batch.producer] = receipts | {batch.seq: (digest, ack)}
-        return ack
+                recording, unsaved = await self._scribe.read(partial(_restored, name))
+            except Exception as fault:
+                log.exception("cannot load recording %r", name)
+                raise InternalError(f"recording {shown(name)} cannot be loaded: {fault}") from None
+            self._admit(recording).unsaved = unsaved
+            self._changed(name, list(recording.streams))
 
-    def _apply(self, message: Message, sender: str) -> None:
-        recording = self.recordings.get(message.recording) or Recording.begun_by(message, self._defaults)
-        systems = recording.apply(message, sender)
-        self.recordings[recording.name] = recording
-        for system in systems or ():
-            self._on_change((recording.name, system))
+    async def delete(self, message: Delete) -> None:
+        name = message.recording
+        async with self._loading:
+            if name not in self._names:
+                raise InputError(f"there is no recording {shown(name)}")
+            self._names.remove(name)
+            self.resident.pop(name, None)
+            self._scribe.delete(name)
+            for key in [key for key in self.streams if key[0] == name]:
+                del self.streams[key]
+                self._on_change(key)
+            log.info("deleted recording %r", name)
+
+    def apply(self, message: Message, raw: bytes, sender: str) -> None:
+        """Its recording must not need loading."""
+        name, resident = message.recording, self.resident.get(message.recording)
+        source = REFERENCE_SOURCE if isinstance(message, Open) else message.source
+        if (resident is None and len(self._names) >= MAX_STREAMS) or (
+            len(self.streams) >= MAX_STREAMS and source != REFERENCE_SOURCE and (name, source) not in self.streams
+        ):
+            raise LimitError(f"the server is at its limit of {MAX_STREAMS:,} streams or recordings: delete some")
+        try:
+            recording = resident.recording if resident else Recording.begun_by(message, self._defaults)
+            systems = recording.apply(message, sender)
+        except TooLateError:
+            if resident:
+                self._record(resident, Entry(sender, raw, False), list(recording.streams))
+            raise
+        except StreamderError:
+            raise
+        except Exception:
+            log.exception("failed on an event of recording %r", name)
+            self.resident.pop(name, None)  # it may be half changed, and the journal has it as it was
+            raise InternalError("the server failed on this event, and has not applied it") from None
+        if resident is None:
+            resident = self._admit(recording)
+            self._names.add(name)
+            self._scribe.change(name).settings = protocol.encode(recording.settings)
+        self._record(resident, Entry(sender, raw, systems is not None), systems or [])
+
+    def encoded_snapshot(self, key: StreamKey) -> bytes | None:
+        """None for a stream that was deleted."""
+        resident = self.resident.get(key[0])
+        if resident is None or key not in self.streams:
+            return self.streams.get(key)
+        try:
+            return protocol.encode_snapshot(*key, resident.recording.streams[key[1]].snapshot())
+        except Exception:
+            log.exception("failed on a snapshot of %r", key)
+            del self.resident[key[0]]
+            return self.streams[key]
+
+    async def sweep(self, everything: bool = False) -> None:
+        """Move finished and idle recordings out of memory."""
+        for name in list(self.resident):
+            if resident := self.resident.get(name):
+                quiet = time.monotonic() - resident.heard
+                if everything or quiet > IDLE_SECONDS or (quiet > FINISHED_SECONDS and resident.recording.finished):
+                    self._evict(resident)
+                    await asyncio.sleep(0)
+        with suppress(StorageError):  # the scribe has logged it, and keeps what it could not write
+            await self._scribe.flush()
+
+    def _admit(self, recording: Recording) -> _Resident:
+        if len(self.resident) >= MAX_RESIDENT:
+            self._evict(next(iter(self.resident.values())))
+        self.resident[recording.name] = resident = _Resident(recording, time.monotonic())
+        return resident
+
+    def _evict(self, resident: _Resident) -> None:
+        if resident.unsaved:
+            self._checkpoint(resident)
+        self.resident.pop(resident.recording.name, None)
+
+    def _record(self, resident: _Resident, entry: Entry, systems: list[str]) -> None:
+        name = resident.recording.name
+        self._scribe.change(name).entries.append(entry)
+        self.resident.move_to_end(name)
+        resident.heard = time.monotonic()
+        resident.unsaved += len(entry.message)
+        self._changed(name, systems)
+        if resident.unsaved > max(CHECKPOINT_BYTES, resident.saved):
+            self._checkpoint(resident)
+
+    def _changed(self, name: str, systems: list[str]) -> None:
+        for system in systems:
+            self.streams.setdefault((name, system), b"")
+            self._on_change((name, system))
+
+    def _checkpoint(self, resident: _Resident) -> None:
+        recording, name = resident.recording, resident.recording.name
+        snapshots = {system: self.encoded_snapshot((name, system)) or b"" for system in recording.streams}
+        if name not in self.resident:  # a snapshot failed
+            return
+        change = self._scribe.change(name)
+        change.before_checkpoint += change.entries
+        change.checkpoint, change.snapshots, change.entries = recording.to_bytes(), snapshots, []
+        self.streams.update({(name, system): snapshot for system, snapshot in snapshots.items()})
+        resident.unsaved, resident.saved = 0, len(change.checkpoint)
+
+
+def _restored(name: str, journal: Journal) -> tuple[Recording, int]:
+    """The checkpoint with the later events played onto it, and their size."""
+    stored = journal.recording(name)
+    assert stored
+    settings, checkpoint, covered = stored
+    recording, unsaved = Recording(name, msgspec.json.decode(settings, type=StreamSettings)), 0
+    if checkpoint:
+        recording.load(checkpoint)
+    for sender, raw, _ in journal.entries(name, after=covered):
+        with suppress(TooLateError):
+            recording.apply(protocol.decode_message(raw), sender)
+        unsaved += len(raw)
+    return recording, unsaved

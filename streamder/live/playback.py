@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import TypeAlias
 
+import msgspec
+
+from streamder.core.errors import InputError
 from streamder.core.events import REFERENCE_SOURCE, Add, Advance, Close
 from streamder.core.ticks import SECOND
 from streamder.core.turns import Turn, check_turns
 from streamder.live.producer import BATCH_EVENTS, Producer
-from streamder.live.protocol import Message
+from streamder.live.protocol import Message, Open
 
 STEP = 0.5
 
@@ -43,6 +46,19 @@ def steps(
     yield last / SECOND, [Close(recording, source)]
 
 
+def recorded(messages: Iterable[Message], system: str | None) -> Iterator[Step]:
+    """Stored events in their own order, each at the latest time that a system has reached, optionally renamed."""
+    now, original = 0.0, None
+    for message in messages:
+        if not isinstance(message, Open) and message.source != REFERENCE_SOURCE:
+            now = max(now, message.start if isinstance(message, Add) else getattr(message, "time", now))
+            original = original or message.source
+            if system and message.source != original:
+                raise InputError("these events are of several systems, which cannot all take one name")
+            message = msgspec.structs.replace(message, source=system or message.source)
+        yield now, [message]
+
+
 def play(producer: Producer, sides: Iterable[Iterable[Step]], speed: float) -> Iterator[float]:
     """Send all sides at once, at `speed` times real time. Yields the audio time as it goes."""
     began = time.monotonic()
@@ -51,5 +67,7 @@ def play(producer: Producer, sides: Iterable[Iterable[Step]], speed: float) -> I
             time.sleep(early)
         for message in messages:
             producer.send(message)
+            if isinstance(message, Open):
+                producer.flush()  # no turn may be scored under settings that were refused
         producer.flush(leaving=2 * BATCH_EVENTS)
         yield now

@@ -11,9 +11,16 @@ from uuid import uuid4
 from msgspec import Raw
 from websockets.sync.client import ClientConnection, connect
 
-from streamder.core.errors import BufferFullError, LimitError, ServerError, StreamderError, error_from_code
+from streamder.core.errors import (
+    BufferFullError,
+    LimitError,
+    ServerError,
+    StorageError,
+    StreamderError,
+    error_from_code,
+)
 from streamder.live import dialing, protocol
-from streamder.live.protocol import Batch, Error, Message
+from streamder.live.protocol import Batch, Error, Request
 
 BATCH_EVENTS = 1000
 BATCH_BYTES = protocol.MAX_MESSAGE_BYTES - 10_000  # leaves room for the envelope and its commas
@@ -25,8 +32,9 @@ LINGER = 0.002  # lets the events of one step travel together
 class Producer:
     """`send` only queues. One batch is in flight at a time, and is sent again until it is acknowledged."""
 
-    def __init__(self, url: str, *, queue: int = 100_000, timeout: float = 60.0) -> None:
+    def __init__(self, url: str, *, token: str | None = None, queue: int = 100_000, timeout: float = 60.0) -> None:
         self._address = dialing.endpoint(url, "/ingest")
+        self._options = dialing.options(token)
         self._capacity, self._timeout = queue, timeout
         self._id, self._seq = uuid4().hex, 1
         self._queue: deque[bytes] = deque()  # everything not yet acknowledged
@@ -56,7 +64,7 @@ class Producer:
                 self._stopped = True
                 self._changed.notify_all()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Request) -> None:
         """Queue a message, then raise any refusal of an earlier one."""
         encoded = protocol.encode(message)
         if len(encoded) > BATCH_BYTES:
@@ -104,7 +112,7 @@ class Producer:
         delays, seq = dialing.backoff(), self._seq
         while not self._stopped:
             try:
-                with connect(self._address, **dialing.OPTIONS) as connection:
+                with connect(self._address, **self._options) as connection:
                     self._deliver(connection)
             except dialing.NETWORK_FAULTS as fault:
                 dialing.give_up_if_hopeless(fault, self._address, self._connected)
@@ -122,6 +130,8 @@ class Producer:
             connection.send(protocol.encode(Batch(self._id, self._seq, list(map(Raw, self._in_flight)))), text=True)
             reply = protocol.decode_reply(connection.recv(ACK_DEADLINE, decode=False))
             if isinstance(reply, Error):
+                if reply.code == StorageError.code:
+                    raise OSError(reply.message)  # passes, like a fault of the network
                 raise error_from_code(reply.code, reply.message)
             with self._changed:
                 for refusal in reply.errors:

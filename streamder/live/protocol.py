@@ -1,13 +1,14 @@
 """The messages on the wire, beyond a side's own events. docs/protocol.md is the reference."""
 
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
 
-from streamder.core.errors import InputError, StreamderError
+from streamder.core.errors import InputError, StreamderError, named_in_errors
 from streamder.core.events import Event, Name
-from streamder.core.settings import Convention, FixedMapping, Regions, check_uem
+from streamder.core.settings import Convention, Regions, check_uem
 from streamder.core.snapshot import Snapshot
 
 DEFAULT_PORT = 8765
@@ -26,7 +27,7 @@ class Open(msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unk
     frame: float | UnsetType | None = UNSET
     convention: Convention | UnsetType = UNSET
     details: bool | UnsetType = UNSET
-    mapping: FixedMapping | UnsetType | None = UNSET
+    mapping: Annotated[dict[Name, Name], Meta(max_length=1000)] | Literal["identity"] | UnsetType | None = UNSET
     lateness: float | UnsetType = UNSET
     history: float | UnsetType | None = UNSET
     reference: bool | UnsetType = UNSET
@@ -39,7 +40,15 @@ class Open(msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unk
         return given
 
 
+class Delete(msgspec.Struct, frozen=True, tag_field="type", tag="delete", forbid_unknown_fields=True):
+    """Removes a recording and all its streams."""
+
+    recording: Name
+
+
 Message: TypeAlias = Open | Event
+Request: TypeAlias = Message | Delete
+StreamKey: TypeAlias = tuple[str, str]  # recording and system
 
 
 class Batch(msgspec.Struct, forbid_unknown_fields=True):
@@ -73,13 +82,20 @@ class Error(msgspec.Struct, tag_field="type", tag="error", omit_defaults=True):
         return cls(error.code, str(error), seq)
 
 
+class Deleted(msgspec.Struct, tag_field="type", tag="deleted"):
+    """On the feed: this stream is gone."""
+
+    recording: str
+    system: str
+
+
 class _Envelope(msgspec.Struct):
     events: Raw = Raw()
 
 
 encode = msgspec.json.Encoder().encode
 decode_reply = msgspec.json.Decoder(Ack | Error).decode
-_ENVELOPE, _BATCH, _MESSAGE = map(msgspec.json.Decoder, (_Envelope, Batch, Message))
+_ENVELOPE, _BATCH, _MESSAGE, _REQUEST = map(msgspec.json.Decoder, (_Envelope, Batch, Message, Request))
 
 
 def decode_batch(data: bytes) -> Batch | None:
@@ -91,6 +107,24 @@ def decode_batch(data: bytes) -> Batch | None:
 def decode_message(data: bytes | Raw) -> Message:
     message: Message = _decode(_MESSAGE, data)
     return message
+
+
+def decode_lines(lines: Iterable[str], first: int = 1) -> Iterator[Message]:
+    """JSON Lines, numbered from `first`."""
+    for number, line in enumerate(lines, first):
+        if line.strip():
+            with named_in_errors(f"line {number}"):
+                message = decode_message(line.encode())
+            yield message
+
+
+def decode_request(data: bytes) -> Request:
+    request: Request = _decode(_REQUEST, data)
+    return request
+
+
+def refusals_in(reply: Ack | Error) -> Sequence[Refusal | Error]:
+    return reply.errors if isinstance(reply, Ack) else [reply]
 
 
 def encode_snapshot(recording: str, system: str, snapshot: Snapshot) -> bytes:

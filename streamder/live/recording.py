@@ -1,6 +1,8 @@
 """One recording: a reference, shared by the streams of any number of systems."""
 
-from streamder.core.errors import ClosedError, ConflictError, TooLateError, shown
+import msgspec
+
+from streamder.core.errors import ClosedError, ConflictError, LimitError, TooLateError, shown
 from streamder.core.evaluator import Evaluator
 from streamder.core.events import REFERENCE_SOURCE, Add, Close, Event, Replace, Stop
 from streamder.core.settings import StreamSettings
@@ -9,6 +11,14 @@ from streamder.live.protocol import Message, Open
 from streamder.live.repeats import Repeats
 
 LIMITS = Limits(speakers=1000, pending=200_000)
+MAX_SYSTEMS = 100
+
+
+class _Saved(msgspec.Struct):
+    streams: dict[str, bytes]
+    blank: bytes | None
+    repeats: Repeats
+    forgotten: float
 
 
 class Recording:
@@ -26,6 +36,21 @@ class Recording:
         given = message.settings() if isinstance(message, Open) else {}
         return cls(message.recording, StreamSettings(**defaults.to_dict() | given))
 
+    @property
+    def finished(self) -> bool:
+        return bool(self.streams) and all(stream.waiting_for is None for stream in self.streams.values())
+
+    def to_bytes(self) -> bytes:
+        streams = {system: stream.to_bytes() for system, stream in self.streams.items()}
+        blank = self.blank.to_bytes() if self.blank else None
+        return msgspec.msgpack.encode(_Saved(streams, blank, self.repeats, self._forgotten))
+
+    def load(self, data: bytes) -> None:
+        saved = msgspec.msgpack.decode(data, type=_Saved)
+        self.streams = {system: Evaluator.from_bytes(state) for system, state in saved.streams.items()}
+        self.blank = Evaluator.from_bytes(saved.blank) if saved.blank else None
+        self.repeats, self._forgotten = saved.repeats, saved.forgotten
+
     def apply(self, message: Message, sender: str) -> list[str] | None:
         """The systems whose streams the message touched, or None if it was a repeat."""
         if isinstance(message, Open):
@@ -37,7 +62,7 @@ class Recording:
         if stream.hypothesis.closed and not isinstance(message, Close):
             raise ClosedError(
                 f"system {shown(message.source)} has finished on recording {shown(self.name)}: "
-                "give this run another system name"
+                "give this run another system name, or remove the recording with `streamder delete`"
             )
         message.apply(stream.hypothesis)
         self.streams[message.source] = stream
@@ -53,6 +78,8 @@ class Recording:
                 )
 
     def _joined(self) -> Evaluator:
+        if len(self.streams) >= MAX_SYSTEMS:
+            raise LimitError(f"recording {shown(self.name)} is at its limit of {MAX_SYSTEMS} systems")
         if self.blank is None:
             raise TooLateError(
                 f"recording {shown(self.name)} has run past its history of {self.settings.history} s, "

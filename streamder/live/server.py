@@ -1,99 +1,197 @@
-"""The sockets: `/ingest` takes events, and `/feed` sends snapshots."""
+"""The port: who gets in, the plain GETs, and starting and stopping."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
+from ssl import SSLContext
+from time import monotonic
 from urllib.parse import parse_qsl, urlsplit
-from uuid import uuid4
 
-from websockets.asyncio.server import ServerConnection, serve
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from websockets.asyncio import server as sockets
+from websockets.datastructures import Headers, MultipleValuesError
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
+from websockets.typing import Subprotocol
 
-from streamder.core.errors import InputError
+from streamder.core.errors import InputError, StorageError
 from streamder.core.settings import StreamSettings
-from streamder.live import access, protocol
-from streamder.live.feed import Feed, Filter, Mailbox
+from streamder.live import protocol
+from streamder.live.access import SUBPROTOCOL, Access, Denied
+from streamder.live.feed import Feed, Filter
 from streamder.live.hub import Hub
+from streamder.live.intake import Intake
+from streamder.live.journal import IN_MEMORY, Journal
+from streamder.live.metrics import Metrics
+from streamder.live.peers import Peer
+from streamder.live.schema import schema
+from streamder.live.scribe import Scribe
 
-SEND_DEADLINE = 10.0
+MAX_CONNECTIONS = 4096
+SWEEP_SECONDS, PARTING_SECONDS = 1.0, 1.5
+JSON, TEXT = "application/json", "text/plain; charset=utf-8"
+
+log = logging.getLogger(__name__)
+# The library's reports of bad handshakes can quote headers, and so tokens.
+_unheard = logging.Logger("streamder.websockets", logging.CRITICAL + 1)
 
 
 class Server:
-    def __init__(self, defaults: StreamSettings, interval: float) -> None:
-        self.hub = Hub(defaults, on_change=lambda key: self.feed.changed(key))
-        self.feed: Feed = Feed(self.hub.encoded_snapshot, interval)
+    def __init__(
+        self, defaults: StreamSettings, interval: float, db: str = IN_MEMORY, access: Access | None = None
+    ) -> None:
+        self._access = access or Access()
+        self._metrics = metrics = Metrics()
+        self._scribe = Scribe(Journal(db, serving=True), metrics)
+        self._hub = Hub(defaults, self._scribe, on_change=lambda key: self._feed.changed(key))
+        self._feed: Feed = Feed(self._hub, interval)
+        self._intake = Intake(self._hub, self._scribe, metrics)
+        self._connections: set[sockets.ServerConnection] = set()
+        metrics.connections.set_function(lambda: len(self._connections))
+        metrics.streams.set_function(lambda: len(self._hub.streams))
+        metrics.resident.set_function(lambda: len(self._hub.resident))
 
     @asynccontextmanager
-    async def listening(self, host: str, port: int) -> AsyncIterator[int]:
+    async def listening(self, port: int, tls: SSLContext | None = None) -> AsyncIterator[int]:
         """Serve until the block ends. Yields the port, which the system chooses if given 0."""
-        self._host = host
         try:
-            server = await serve(
+            await self._hub.restore()
+            server = await self._listen(port, tls)
+            upkeep = asyncio.create_task(self._keep_house())
+            try:
+                yield next(iter(server.sockets)).getsockname()[1]
+            finally:
+                upkeep.cancel()
+                await self._part(server)
+                await self._hub.sweep(everything=True)
+                if self._scribe.fault:
+                    log.error("stopping with events that were never stored or acknowledged")
+        finally:
+            self._scribe.close()
+
+    async def _listen(self, port: int, tls: SSLContext | None) -> sockets.Server:
+        connections = self._connections
+
+        class Counted(sockets.ServerConnection):
+            """Known from its first byte: a peer that never finishes its handshake takes a place too."""
+
+            def connection_made(self, transport: asyncio.BaseTransport) -> None:
+                super().connection_made(transport)
+                connections.add(self)
+
+            def connection_lost(self, exc: Exception | None) -> None:
+                connections.discard(self)
+                super().connection_lost(exc)
+
+        try:
+            return await sockets.serve(
                 self._handle,
-                host,
+                self._access.host,
                 port,
+                ssl=tls,
+                create_connection=Counted,
                 process_request=self._route,
+                select_subprotocol=_subprotocol,
                 max_size=protocol.MAX_MESSAGE_BYTES,
+                max_queue=4,
                 compression=None,
                 close_timeout=1,
+                server_header=None,
+                logger=_unheard,
+                backlog=1024,
             )
         except OSError as error:
-            raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
-        async with server:
-            yield next(iter(server.sockets)).getsockname()[1]
+            raise InputError(f"cannot listen on {self._access.host} port {port}: {error.strerror}") from None
 
-    def _route(self, connection: ServerConnection, request: Request) -> Response | None:
+    async def _part(self, server: sockets.Server) -> None:
+        server.close()
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(server.wait_closed(), PARTING_SECONDS)
+        for connection in list(self._connections):  # those that have stopped reading never take a close
+            connection.transport.abort()
+        self._intake.stop()
+        await server.wait_closed()
+
+    async def _keep_house(self) -> None:
+        next_tidy = 0.0
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            await self._hub.sweep()
+            if monotonic() > next_tidy:
+                next_tidy = monotonic() + 86400
+                with suppress(StorageError):
+                    await self._scribe.read(Journal.forget_old_producers)
+
+    def _route(self, connection: sockets.ServerConnection, request: Request) -> Response | None:
         try:
-            access.check(request.headers, self._host)
-        except access.Denied as denied:
-            return connection.respond(denied.status, f"{denied}\n")
-        if urlsplit(request.path).path in ("/ingest", "/feed"):
-            return None
-        return connection.respond(HTTPStatus.NOT_FOUND, "the sockets are /ingest and /feed\n")
+            path, query = _parsed(request)
+            self._access.check_names(request.headers)
+            if path == "/healthz":
+                fault = self._scribe.fault
+                return (
+                    _response(HTTPStatus.SERVICE_UNAVAILABLE, b"cannot store events\n")
+                    if fault
+                    else _response(HTTPStatus.OK, b"ok\n")
+                )
+            if len(self._connections) > MAX_CONNECTIONS:
+                raise Denied(HTTPStatus.SERVICE_UNAVAILABLE, f"at the limit of {MAX_CONNECTIONS:,} connections")
+            self._access.check_token(request.headers, writing=path == "/ingest")
+            if path in ("/ingest", "/feed"):
+                return None
+            return _response(HTTPStatus.OK, *self._get(path, query), origin=request.headers.get("Origin"))
+        except (ValueError, MultipleValuesError):
+            denied = Denied(HTTPStatus.BAD_REQUEST, "malformed request")
+        except Denied as error:
+            denied = error
+        self._metrics.denied.labels(denied.status.value).inc()
+        log.info("turned %s away: %s", connection.remote_address, denied)
+        return _response(denied.status, f"{denied}\n".encode())
 
-    async def _handle(self, connection: ServerConnection) -> None:
+    def _get(self, path: str, query: dict[str, str]) -> tuple[bytes, str]:
+        if path == "/api/streams":
+            return b"[%s]" % b",".join(self._feed.present(Filter.of(query)).values()), JSON
+        if path == "/api/schema":
+            return protocol.encode(schema()), JSON
+        if path == "/metrics":
+            return generate_latest(self._metrics.registry), CONTENT_TYPE_LATEST
+        raise Denied(HTTPStatus.NOT_FOUND, "there are /ingest, /feed, /api/streams, /api/schema, /metrics and /healthz")
+
+    async def _handle(self, connection: sockets.ServerConnection) -> None:
         assert connection.request
-        url = urlsplit(connection.request.path)
-        query = dict(parse_qsl(url.query))
-        with suppress(ConnectionClosed):
-            if url.path == "/ingest":
-                await self._ingest(connection, query)
-            else:
-                await self._view(connection, Filter(query.get("recording"), query.get("system")))
-
-    async def _ingest(self, connection: ServerConnection, query: dict[str, str]) -> None:
-        sender = uuid4().hex
+        path, query = _parsed(connection.request)
+        peer = Peer(connection, self._metrics)
         try:
-            rttm = self.hub.rttm_reader(query, sender)
-        except InputError as error:
-            return await _send(connection, protocol.encode(protocol.Error.of(error)))
-        while True:
-            if reply := self.hub.receive(await connection.recv(decode=False), sender, rttm):
-                await _send(connection, protocol.encode(reply))
-            await asyncio.sleep(0)  # receiving what is already queued never yields
-
-    async def _view(self, connection: ServerConnection, wanted: Filter) -> None:
-        with self.feed.mailbox(wanted) as mailbox:
-            delivery = asyncio.create_task(_deliver(mailbox, connection))
-            try:
-                async for _ in connection:  # a connection that is not read from stops answering pings
-                    await asyncio.sleep(0)
-            finally:
-                delivery.cancel()
+            await (peer.ingest(self._intake, query) if path == "/ingest" else peer.view(self._feed, Filter.of(query)))
+        except ConnectionClosed:
+            pass
+        except Exception:
+            log.exception("failed on the connection of %s", connection.remote_address)
+            raise
 
 
-async def _deliver(mailbox: Mailbox, connection: ServerConnection) -> None:
-    with suppress(ConnectionClosed):
-        while True:
-            await _send(connection, await mailbox.take())
+def _parsed(request: Request) -> tuple[str, dict[str, str]]:
+    url = urlsplit(request.path)
+    return url.path, dict(parse_qsl(url.query))
 
 
-async def _send(connection: ServerConnection, message: bytes) -> None:
-    """Drop a peer that has stopped reading: keepalive does not, once the write buffer is full."""
-    try:
-        async with asyncio.timeout(SEND_DEADLINE):
-            await connection.send(message, text=True)
-    except TimeoutError:
-        connection.transport.abort()
+def _subprotocol(_: sockets.ServerConnection, offered: Sequence[Subprotocol]) -> Subprotocol | None:
+    return Subprotocol(SUBPROTOCOL) if SUBPROTOCOL in offered else None
+
+
+def _response(status: HTTPStatus, body: bytes, kind: str = TEXT, origin: str | None = None) -> Response:
+    headers = Headers(
+        {
+            "Content-Type": kind,
+            "Content-Length": str(len(body)),
+            "Connection": "close",
+            "Cache-Control": "no-store",
+            "X-Content-Type-Options": "nosniff",
+        }
+    )
+    if origin:
+        headers["Access-Control-Allow-Origin"] = origin
+    if status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(status.value, status.phrase, headers, body)

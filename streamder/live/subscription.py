@@ -27,16 +27,16 @@ class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
 class Subscription:
     """Iterate with `for` or `async for`. It reconnects, and then starts again from each stream's present state."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
+    def __init__(self, address: str, token: str | None) -> None:
+        self._address, self._options = address, dialing.options(token)
 
     def __iter__(self) -> Iterator[FeedSnapshot]:
         delays, was_connected = dialing.backoff(), False
         while True:
             try:
-                with connect(self._address, **dialing.OPTIONS) as feed:
+                with connect(self._address, **self._options) as feed:
                     delays, was_connected = dialing.backoff(), True
-                    yield from map(_decode, feed)
+                    yield from filter(None, map(_decode, feed))
             except dialing.NETWORK_FAULTS as fault:
                 dialing.give_up_if_hopeless(fault, self._address, was_connected)
             time.sleep(next(delays))
@@ -45,19 +45,24 @@ class Subscription:
         delays, was_connected = dialing.backoff(), False
         while True:
             try:
-                async with connect_async(self._address, **dialing.OPTIONS) as feed:
+                async with connect_async(self._address, **self._options) as feed:
                     delays, was_connected = dialing.backoff(), True
                     async for message in feed:
-                        yield _decode(message)
+                        if snapshot := _decode(message):
+                            yield snapshot
             except dialing.NETWORK_FAULTS as fault:
                 dialing.give_up_if_hopeless(fault, self._address, was_connected)
             await asyncio.sleep(next(delays))
 
 
-def subscribe(url: str = DEFAULT_URL, *, recording: str | None = None, system: str | None = None) -> Subscription:
-    return Subscription(dialing.endpoint(url, "/feed", recording=recording, system=system))
+def subscribe(
+    url: str = DEFAULT_URL, *, recording: str | None = None, system: str | None = None, token: str | None = None
+) -> Subscription:
+    return Subscription(dialing.endpoint(url, "/feed", recording=recording, system=system), token)
 
 
-def _decode(message: str | bytes) -> FeedSnapshot:
+def _decode(message: str | bytes) -> FeedSnapshot | None:
     values = msgspec.json.decode(message)
+    if values["type"] != "snapshot":
+        return None
     return msgspec.convert(values | {"measures": Deferred.known(msgspec.convert(values, Measures))}, FeedSnapshot)

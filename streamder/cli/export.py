@@ -1,0 +1,32 @@
+"""Write a stored stream out as RTTM, or as events that `replay --events` plays back."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+
+from streamder.cli import options
+from streamder.core.errors import InputError
+from streamder.formats import rttm
+from streamder.live.protocol import encode
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("recording")
+    parser.add_argument("--system", metavar="NAME", help='or "reference"; events default to every system')
+    parser.add_argument("--format", choices=["rttm", "jsonl"], default="rttm")
+    options.add_db(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from streamder.live import export
+    from streamder.live.journal import Journal
+
+    if arguments.format == "rttm" and not arguments.system:
+        raise InputError("RTTM holds one side: give --system NAME, or --system reference")
+    with closing(Journal(arguments.db, serving=False)) as journal:
+        stream = journal, arguments.recording, arguments.system
+        if arguments.format == "rttm":
+            sys.stdout.writelines(rttm.lines(arguments.recording, export.turns(*stream)))
+        else:
+            sys.stdout.writelines(f"{encode(event).decode()}\n" for event in export.events(*stream))
+    return 0

@@ -1,0 +1,63 @@
+"""The process around the server: logs, signals, TLS and file limits."""
+
+import asyncio
+import logging
+import os
+import signal
+import ssl
+import sys
+from argparse import Namespace
+from contextlib import suppress
+
+from streamder.cli import options
+from streamder.core.errors import InputError
+from streamder.core.settings import StreamSettings
+from streamder.live.access import Access, is_loopback
+from streamder.live.server import MAX_CONNECTIONS, Server
+
+log = logging.getLogger("streamder")
+
+
+def serve(arguments: Namespace) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
+    tokens = os.environ.get("STREAMDER_TOKEN"), os.environ.get("STREAMDER_VIEWER_TOKEN")
+    access = Access(arguments.host, *tokens, arguments.allow_host, arguments.allow_origin)
+    settings, tls = StreamSettings(**options.settings(arguments)), _tls(arguments.certificate, arguments.key)
+    if not tls and not is_loopback(arguments.host):
+        log.warning("without --certificate, tokens and events cross the network in the clear")
+    _allow_enough_files()
+
+    async def until_stopped() -> None:
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        async with Server(settings, arguments.interval, arguments.db, access).listening(arguments.port, tls) as port:
+            host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
+            log.info("listening on ws%s://%s:%d, journal %s, %s", "s" * bool(tls), host, port, arguments.db, settings)
+            await stop.wait()
+        log.info("stopped")
+
+    asyncio.run(until_stopped())
+
+
+def _tls(certificate: str | None, key: str | None) -> ssl.SSLContext | None:
+    if not certificate:
+        if key:
+            raise InputError("--key needs --certificate")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key)
+    except OSError as error:
+        raise InputError(f"cannot use {certificate} and {key or 'no other file'} for TLS: {error.strerror}") from None
+    return context
+
+
+def _allow_enough_files() -> None:
+    """The usual allowance of 1,024 is below the connection limit."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * MAX_CONNECTIONS), hard))
