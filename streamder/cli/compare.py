@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from streamder.cli import exports, gates, options, tables
+from streamder.cli.reports import write_html
 from streamder.cli.terminal import progress, tell
 from streamder.core.errors import InputError, named_in_errors, shown
 from streamder.corpus.leaderboard import compare
@@ -21,13 +22,14 @@ def configure(parser: ArgumentParser) -> None:
     options.add_settings(parser)
     parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
     parser.add_argument("--seed", type=options.whole, default=0, help="for resampling (default: %(default)s)")
+    options.add_html(parser)
     gates.configure(parser)
 
 
 def run(arguments: Namespace) -> int:
     gates.require_usable(arguments)
     references, hypotheses = options.files(arguments)
-    systems, reports = _named(hypotheses), {}
+    systems, answers, reports = _named(hypotheses), {}, {}
     with progress("Scoring") as show:
         reference = read_turns(references, is_reference=True)
         uem = read_uem(arguments.uem) if arguments.uem else None
@@ -36,9 +38,10 @@ def run(arguments: Namespace) -> int:
             raise InputError(f"{arguments.times} needs a system column")
         for system, path in systems.items():
             with named_in_errors(f"system {shown(system)}"):
+                answers[system] = read_turns(path)
                 reports[system] = score_corpus(
                     reference,
-                    path,
+                    answers[system],
                     uem=uem,
                     skip_unmatched=arguments.skip_unmatched,
                     times=None if times is None else times.get(system, {}),
@@ -58,6 +61,8 @@ def run(arguments: Namespace) -> int:
         print(exports.to_csv(rows))
     else:
         print(tables.leaderboard(standings))
+    if arguments.html:
+        write_html(arguments, reference, answers, uem, reports)
     return gates.status(arguments, {standing.system: standing.overall for standing in standings})
 
 

@@ -1,4 +1,4 @@
-"""Start a server, and score two simulated systems on a simulated meeting."""
+"""Open the dashboard on two simulated systems and a simulated meeting."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -10,6 +10,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_speed(parser, default=10.0)
     parser.add_argument("--minutes", type=options.positive, default=5.0, help="meeting length (default: %(default)g)")
     parser.add_argument("--seed", type=int, default=0, help="picks the meeting")
+    parser.add_argument("--no-browser", action="store_true", help="do not open the dashboard")
 
 
 def run(arguments: Namespace) -> int:
@@ -17,5 +18,7 @@ def run(arguments: Namespace) -> int:
 
     from streamder.cli.showcase import showcase
 
-    asyncio.run(showcase(arguments.port, 60 * arguments.minutes, arguments.speed, arguments.seed))
+    asyncio.run(
+        showcase(arguments.port, 60 * arguments.minutes, arguments.speed, arguments.seed, not arguments.no_browser)
+    )
     return 0

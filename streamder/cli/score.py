@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import msgspec
 
 from streamder.cli import exports, gates, options, tables
+from streamder.cli.reports import write_html
 from streamder.cli.terminal import progress, tell
 from streamder.core.errors import InputError
 from streamder.corpus.clock import ClockCheck, check_clock
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="also estimate the hypothesis's clock offset, up to this much (default: 2); it is never applied",
     )
+    options.add_html(parser)
     gates.configure(parser)
 
 
@@ -51,6 +53,9 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "md-eval":
         tell("settings", str(report.settings))
     print(_formatted(report, clock, arguments.format))
+    if arguments.html:
+        system = options.system_name(hypotheses[0])
+        write_html(arguments, sides[0], {system: sides[1]}, settings["uem"], {system: report})
     return gates.status(arguments, {"overall": report.overall})
 
 

@@ -34,6 +34,7 @@ def serve(arguments: Namespace) -> None:
         async with Server(settings, arguments.interval, arguments.db, access).listening(arguments.port, tls) as port:
             host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
             log.info("listening on ws%s://%s:%d, journal %s, %s", "s" * bool(tls), host, port, arguments.db, settings)
+            log.info("dashboard at http%s://%s:%d/", "s" * bool(tls), host, port)
             await stop.wait()
         log.info("stopped")
 

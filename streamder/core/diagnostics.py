@@ -29,8 +29,8 @@ def diagnose(
         **ratios.rates(),
         "ratios": ratios,
         "collar_removed": (tallies[rules.without_collar].total - scored.total) / SECOND,
-        "speakers": _speakers(scored, mapping, reference),
-        "shared": _shared(scored, reference, hypothesis),
+        "speakers": speaker_scores(scored, mapping, reference),
+        "shared": shared_seconds(scored, reference, hypothesis),
     }
 
 
@@ -51,7 +51,7 @@ def _clustering(tally: Tally, reference: Speakers, hypothesis: Speakers) -> list
     ]
 
 
-def _speakers(tally: Tally, mapping: Mapping, reference: Speakers) -> dict[str, SpeakerScore]:
+def speaker_scores(tally: Tally, mapping: Mapping, reference: Speakers) -> dict[str, SpeakerScore]:
     partners = dict(zip(mapping.rows, zip(mapping.labels, mapping.columns, strict=True), strict=True))
     labels, rows = reference.in_order()
     speakers = {}
@@ -67,7 +67,7 @@ def _speakers(tally: Tally, mapping: Mapping, reference: Speakers) -> dict[str, 
     return speakers
 
 
-def _shared(tally: Tally, reference: Speakers, hypothesis: Speakers) -> dict[str, dict[str, float]]:
+def shared_seconds(tally: Tally, reference: Speakers, hypothesis: Speakers) -> dict[str, dict[str, float]]:
     (reference_labels, row_codes), (hypothesis_labels, column_codes) = reference.in_order(), hypothesis.in_order()
     matrix = tally.shared.take(row_codes, 0).take(column_codes, 1)
     rows, columns = matrix.nonzero()

@@ -4,12 +4,15 @@ from copy import copy
 from functools import partial
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from streamder.core import kernel, state
+from streamder.core.diagnostics import shared_seconds, speaker_scores
 from streamder.core.edges import HYPOTHESIS, REFERENCE, unpack
 from streamder.core.mapping import Mapping
-from streamder.core.mistakes import ErrorSpan, error_spans
+from streamder.core.mistakes import ErrorSpan, error_spans, unscored_spans
 from streamder.core.notices import turn_notices
-from streamder.core.results import Result, Score
+from streamder.core.results import Result, Score, SpeakerScore
 from streamder.core.rules import Rules
 from streamder.core.scoring import mapping_for, solve
 from streamder.core.settings import DAY, Convention, FixedMapping, Regions, StreamSettings, Uem, check_uem
@@ -17,7 +20,7 @@ from streamder.core.side import Side
 from streamder.core.snapshot import Deferred, Measures, Recent, Snapshot
 from streamder.core.stream import Limits, SideName, Stream
 from streamder.core.tally import Seconds, Tally
-from streamder.core.ticks import FOREVER, SECOND, to_span, to_ticks
+from streamder.core.ticks import SECOND, to_open_span
 from streamder.core.timing import RECENT
 
 NO_SCORE = (0.0, 0.0, 0.0, 0.0)
@@ -74,6 +77,11 @@ class Evaluator:
         return self._stream.horizon()[0] / SECOND
 
     @property
+    def oldest(self) -> float:
+        """The earliest time that may still be changed or asked about."""
+        return max(self._stream.horizon()[0] - self._stream.history, 0) / SECOND
+
+    @property
     def waiting_for(self) -> SideName | None:
         """The side that holds `committed` back, or None once both have closed."""
         return self._stream.horizon()[1]
@@ -84,6 +92,8 @@ class Evaluator:
         committed, waiting_for = self._settle()
         reference, hypothesis = stream.reference, stream.hypothesis
         seconds = self._seconds(stream.ledger.tallies[stream.rules.scored], self._mapping)
+        if committed >= stream.scores.due * SECOND:
+            stream.scores.add((committed / SECOND, *seconds))
         return Snapshot(
             *seconds,
             settings=self.settings,
@@ -124,6 +134,29 @@ class Evaluator:
             self._stream.rules, unpack(turns), first, last, self._mapping, *self._stream.speakers.values()
         )
 
+    def unscored(self, start: float = 0.0, end: float | None = None) -> list[tuple[float, float]]:
+        """The committed time in a span that collars, the UEM and `regions` leave out."""
+        turns, first, last = self._committed_part(start, end)
+        return unscored_spans(self._stream.rules, unpack(turns), first, last)
+
+    def speakers(
+        self, start: float = 0.0, end: float | None = None
+    ) -> tuple[dict[str, SpeakerScore], dict[str, dict[str, float]]]:
+        """A window's `speakers` and `shared`, whether or not `details` is on."""
+        turns, first, last = self._committed_part(start, end)
+        rules, tally = Rules(replace(self.settings, details=True)), Tally(self._stream.shape)
+        kernel.count({rules.scored: tally}, rules, unpack(turns), first, last)
+        reference, hypothesis = self._stream.speakers.values()
+        return speaker_scores(tally, self._mapping, reference), shared_seconds(tally, reference, hypothesis)
+
+    def samples(self) -> list[tuple[float, float, float, float, float]]:
+        """Up to 400 earlier snapshots, spread over the whole stream: the time and the four durations."""
+        return list(self._stream.scores.rows)
+
+    def speed_samples(self) -> list[tuple[float, float | None, float | None]]:
+        """Up to 400 times, each with the RTF since the one before and the lag."""
+        return self._stream.timing.speeds()
+
     def _attach(self, stream: Stream) -> None:
         self._stream = stream
         self.settings = stream.settings
@@ -161,7 +194,7 @@ class Evaluator:
         return tally.seconds(mapping) if self.settings.reference else NO_SCORE
 
     def _committed_part(self, start: float, end: float | None) -> tuple[bytes, int, int]:
-        first, last = (to_ticks(start, "start"), FOREVER) if end is None else to_span(start, end)
+        first, last = to_open_span(start, end)
         self._stream.require_in_history(max(first, 0))
         committed, _ = self._settle()
         return self._part(first, min(self._stream.rules.ceil(last), committed))

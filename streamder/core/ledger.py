@@ -83,13 +83,10 @@ class Ledger:
             if last > end:
                 self._file(HYPOTHESIS, (end, last, tag))
 
-    def hypothesis_turns(self, start: int, end: int) -> list[TaggedTurn]:
-        opened = [(time, FOREVER, tag) for tag, time in self.open.items() if tag >= HYPOTHESIS]
-        return [
-            *self.pending[HYPOTHESIS].overlapping(start, end),
-            *self.blocks.overlapping(HYPOTHESIS, start, end),
-            *opened,
-        ]
+    def turns(self, side: int, start: int, end: int) -> list[TaggedTurn]:
+        """A side's turns that touch a span, and all its open ones."""
+        opened = [(time, FOREVER, tag) for tag, time in self.open.items() if tag & HYPOTHESIS == side]
+        return [*self.pending[side].overlapping(start, end), *self.blocks.overlapping(side, start, end), *opened]
 
     def commit(self, time: int, keep_from: int) -> None:
         """Bring the tallies up to `time`, and forget the blocks that end by `keep_from`."""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from streamder.core import kernel, spans
-from streamder.core.edges import Edges
+from streamder.core.edges import Edges, Spans
 from streamder.core.mapping import Mapping
 from streamder.core.rules import Rules
 from streamder.core.speakers import Speakers
@@ -58,6 +58,18 @@ def error_spans(
     return found
 
 
+def unscored_spans(rules: Rules, turns: Edges, start: int, end: int) -> list[tuple[float, float]]:
+    """What collars, the UEM and `regions` leave out of [start, end)."""
+    scored = np.clip(_scored(rules, turns, start, end), rules.first, rules.last)
+    gaps = np.clip(spans.gaps(scored[:, scored[0] < scored[1]]), start, max(start, end))
+    return [(first / SECOND, last / SECOND) for first, last in gaps.T.tolist() if first < last]
+
+
+def _scored(rules: Rules, turns: Edges, start: int, end: int) -> Spans:
+    _, times, references = kernel.speech(rules, turns, start, end)
+    return spans.gaps(*rules.left_out(rules.scored, turns, times[:, :references], start, end))
+
+
 def _verdicts(unheard: tuple[str, ...], unfounded: tuple[str | None, ...]) -> Iterator[_Verdict]:
     surplus = len(unfounded) - len(unheard)
     if surplus:
@@ -71,7 +83,7 @@ def _frames(rules: Rules, turns: Edges, start: int, end: int) -> Iterator[tuple[
     if start >= end:
         return
     codes, times, references = kernel.speech(rules, turns, start, end)
-    scored = spans.gaps(*rules.left_out(rules.scored, turns, times[:, :references], start, end))
+    scored = _scored(rules, turns, start, end)
     owners = [(int(index >= references), code) for index, code in enumerate(codes.tolist())]
     owners += [(2, 0)] * scored.shape[1]
     edges = sorted(

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamder.core.notebook import html_table
 from streamder.core.settings import Settings
 
 
@@ -106,6 +107,9 @@ class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
             "false_alarm_rate": self.false_alarm_rate,
             "confusion_rate": self.confusion_rate,
         }
+
+    def _repr_html_(self) -> str:
+        return html_table([("", self)], getattr(self, "settings", ""))
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.to_dict()).decode()

@@ -7,7 +7,7 @@ from streamder.core.edges import HYPOTHESIS, REFERENCE, TIME_BITS
 from streamder.core.errors import BufferFullError, ClosedError, InputError, TooLateError, shown
 from streamder.core.speakers import UNKNOWN_IN_REFERENCE, Speaker, to_label
 from streamder.core.stream import Stream
-from streamder.core.ticks import FOREVER, SECOND, to_span, to_ticks
+from streamder.core.ticks import FOREVER, SECOND, to_open_span, to_span, to_ticks
 from streamder.core.timing import check_advance
 from streamder.core.turns import Turn, check_turns
 
@@ -83,7 +83,7 @@ class Side:
 
         The hypothesis becomes exactly `turns` there. The reference swaps the whole turns that start there.
         """
-        first, last = (to_ticks(start, "start"), FOREVER) if end is None else to_span(start, end)
+        first, last = to_open_span(start, end)
         first, last = max(first, 0), max(last, 0)
         new = check_turns(turns)
         if self._side == HYPOTHESIS:
@@ -125,10 +125,12 @@ class Side:
             self._stop(tag, self._progress.latest)
         self._progress.closed, self._progress.watermark = True, FOREVER
 
-    def turns(self) -> list[Turn]:
-        """The finished turns that are still in the history, in time order and without repeats."""
-        ledger, labels = self._stream.ledger, self._stream.speakers[self._side].labels
-        held = sorted({*self._buffer.turns, *ledger.blocks.overlapping(self._side, 0, FOREVER)})
+    def turns(self, start: float = 0.0, end: float | None = None) -> list[Turn]:
+        """The turns in the history that touch a span, in time order. Open ones end at the side's latest time."""
+        first, last = to_open_span(start, end)
+        labels, latest = self._stream.speakers[self._side].labels, self._progress.latest
+        found = self._stream.ledger.turns(self._side, first, last)
+        held = sorted({(a, min(b, latest), tag) for a, b, tag in found if a < min(last, latest)})
         return [(labels[(tag - self._side) >> TIME_BITS], start / SECOND, end / SECOND) for start, end, tag in held]
 
     def require_room(self, turns: int) -> None:

@@ -9,6 +9,7 @@ from streamder.core.edges import TaggedTurn
 from streamder.core.errors import InputError
 from streamder.core.ledger import Ledger
 from streamder.core.mapping import MappingLog
+from streamder.core.samples import Samples
 from streamder.core.settings import StreamSettings
 from streamder.core.stream import Limits, Progress, Stream
 from streamder.core.tally import Tally
@@ -52,6 +53,7 @@ class _Stream(msgspec.Struct):
     relabelled: int
     mappings: MappingLog
     ledgers: list[_Ledger]
+    scores: Samples = msgspec.field(default_factory=Samples)
 
 
 def dump(stream: Stream) -> bytes:
@@ -68,6 +70,7 @@ def dump(stream: Stream) -> bytes:
         stream.relabelled,
         stream.mappings,
         [_dump_ledger(ledger) for ledger in stream.ledgers],
+        stream.scores,
     )
     body = msgspec.msgpack.encode(saved)
     return MAGIC + bytes([VERSION]) + _checksum(body) + body
@@ -88,7 +91,7 @@ def load(data: bytes) -> Stream:
     for side, labels in zip(stream.speakers, saved.labels, strict=True):
         stream.enrol(side, labels)
     stream.reference, stream.hypothesis = saved.reference, saved.hypothesis
-    stream.timing, stream.refused = saved.timing, saved.refused
+    stream.timing, stream.refused, stream.scores = saved.timing, saved.refused, saved.scores
     stream.revisions, stream.relabelled, stream.mappings = saved.revisions, saved.relabelled, saved.mappings
     for values, ledger in zip(saved.ledgers, stream.ledgers, strict=True):
         _load_ledger(values, ledger)

@@ -11,6 +11,7 @@ from streamder.core.ledger import Ledger
 from streamder.core.mapping import MappingLog
 from streamder.core.revisions import relabelled
 from streamder.core.rules import Rules
+from streamder.core.samples import Samples
 from streamder.core.settings import StreamSettings
 from streamder.core.speakers import MAX_SPEAKERS, Speakers
 from streamder.core.ticks import FOREVER, SECOND
@@ -51,6 +52,7 @@ class Stream:
         self.ledgers = [self.ledger]  # and, from the first revision on, one that is never revised
         self.revisions = self.relabelled = 0
         self.mappings = MappingLog()
+        self.scores = Samples()
         self.speakers = {side: Speakers(limit=limits.speakers) for side in (REFERENCE, HYPOTHESIS)}
         self.reference, self.hypothesis = Progress(), Progress()
         if not settings.reference:
@@ -95,7 +97,7 @@ class Stream:
                 self.ledgers.append(deepcopy(self.ledger, {id(self.rules): self.rules}))
             self.revisions += 1
             behind = min(end, watermark)
-            self.relabelled += relabelled(self.ledger.hypothesis_turns(start, behind), turns, start, behind)
+            self.relabelled += relabelled(self.ledger.turns(HYPOTHESIS, start, behind), turns, start, behind)
         for ledger, since in zip(self.ledgers, (start, max(start, watermark)), strict=False):
             if since < end:
                 ledger.clear_hypothesis(since, end)

@@ -30,6 +30,10 @@ def to_span(start: float, end: float) -> tuple[int, int]:
     return first, last
 
 
+def to_open_span(start: float, end: float | None) -> tuple[int, int]:
+    return (to_ticks(start, "start"), FOREVER) if end is None else to_span(start, end)
+
+
 def to_duration(seconds: float, name: str) -> int:
     ticks = to_ticks(seconds, name)
     if seconds < 0:

@@ -1,11 +1,12 @@
 """What the system under test reports of its own speed, in bounded memory."""
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import exp, log
 
 import msgspec
 
 from streamder.core.errors import InputError
+from streamder.core.samples import Samples
 from streamder.core.ticks import SECOND, to_duration, to_ticks
 
 RECENT = 60 * SECOND
@@ -66,16 +67,32 @@ class Timing(msgspec.Struct):
     lags: Histogram = msgspec.field(default_factory=Histogram)
     # Earlier values of audio and compute. The first is the last one from before the recent stretch.
     marks: list[tuple[int, float]] = msgspec.field(default_factory=lambda: [(0, 0.0)])
+    samples: Samples = msgspec.field(default_factory=Samples)  # time, compute, audio, lag, and whether there is a lag
 
     def report(self, time: int, compute: float | None, audio: int | None) -> None:
         self.lag = None if audio is None else (audio - time) / SECOND
         if self.lag is not None:
             self.lags.add(self.lag)
-        if compute is None:
-            return
+        if compute is not None:
+            self._spend(compute, time if audio is None else audio)
+        if time >= self.samples.due * SECOND:
+            self.samples.add(
+                (time / SECOND, self.compute, self.audio / SECOND, self.lag or 0.0, float(audio is not None))
+            )
+
+    def speeds(self) -> list[tuple[float, float | None, float | None]]:
+        """Each sample's time, the RTF since the one before, and its lag."""
+        return [
+            (time, (compute - spent) / (audio - fed) if audio > fed else None, lag if has_lag else None)
+            for (_, spent, fed, _, _), (time, compute, audio, lag, has_lag) in pairwise(
+                [(0.0,) * 5, *self.samples.rows]
+            )
+        ]
+
+    def _spend(self, compute: float, audio: int) -> None:
         self.steps.add(float(compute))
         self.compute += float(compute)
-        self.audio = max(self.audio, time if audio is None else audio)
+        self.audio = max(self.audio, audio)
         marks = self.marks
         if self.audio >= marks[-1][0] + _MARK_EVERY:
             marks.append((self.audio, self.compute))

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamder.core.notebook import html_table
 from streamder.core.results import BY_REGION, Ratios, Result, Score, StatedScore
 from streamder.core.settings import Settings
 
@@ -40,6 +41,9 @@ class Report(msgspec.Struct, frozen=True):
             "recordings": {recording: result.to_dict() for recording, result in self.recordings.items()},
             "notices": self.notices,
         }
+
+    def _repr_html_(self) -> str:
+        return html_table([*self.recordings.items(), ("Overall", self.overall)], self.settings)
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.to_dict()).decode()

@@ -73,6 +73,13 @@ class Access:
         if writing:
             raise Denied(HTTPStatus.FORBIDDEN, "that token may only read")
 
+    def may_read(self, headers: Headers) -> bool:
+        try:
+            self.check_token(headers, writing=False)
+        except Denied:
+            return False
+        return True
+
 
 def check_token(token: str) -> str:
     if not re.fullmatch(r"[!-~]+", token):

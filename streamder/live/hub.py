@@ -20,6 +20,7 @@ from streamder.core.errors import (
     TooLateError,
     shown,
 )
+from streamder.core.evaluator import Evaluator
 from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.settings import StreamSettings
 from streamder.live import protocol
@@ -76,6 +77,12 @@ class Hub:
                 raise InternalError(f"recording {shown(name)} cannot be loaded: {fault}") from None
             self._admit(recording).unsaved = unsaved
             self._changed(name, list(recording.streams))
+
+    async def evaluator(self, key: StreamKey) -> Evaluator | None:
+        name, system = key
+        while key in self.streams and self.needs_loading(name):
+            await self.load(name)
+        return self.resident[name].recording.streams[system] if key in self.streams else None
 
     async def delete(self, message: Delete) -> None:
         name = message.recording

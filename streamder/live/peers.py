@@ -49,7 +49,9 @@ class Peer:
         with feed.mailbox(wanted) as mailbox:
             delivery = asyncio.create_task(self._deliver(mailbox))
             try:
-                async for _ in self._connection:  # a connection that is not read from stops answering pings
+                async for message in self._connection:  # a connection that is not read from stops answering pings
+                    if message == "ping":
+                        mailbox.put(("", ""), protocol.encode(protocol.Pong()))  # no stream has that key
                     await asyncio.sleep(0)
             finally:
                 delivery.cancel()

@@ -21,12 +21,17 @@ Step: TypeAlias = tuple[float, list[Message]]  # the audio time at which to send
 
 
 def steps(
-    recording: str, source: str, turns: Iterable[Turn], duration: float = 0.0, rtf: float | None = None
+    recording: str,
+    source: str,
+    turns: Iterable[Turn],
+    duration: float = 0.0,
+    rtf: float | None = None,
+    lag: float | None = None,
 ) -> Iterator[Step]:
     """One side, half a second at a time, to its last turn's end or to `duration`.
 
     The reference sends each turn whole as it begins, and a system only the fragments that lie in the step.
-    `rtf` makes each step report that share of its length as compute time.
+    `rtf` makes each step report that share of its length as compute time, and `lag` that much more audio fed.
     """
     waiting = sorted(check_turns(turns), key=itemgetter(1), reverse=True)
     last = max([round(duration * SECOND), *[end for _, _, end in waiting]])
@@ -42,7 +47,8 @@ def steps(
             sounding = [turn for turn in sounding if turn[2] > now]
         messages: list[Message] = [Add(recording, source, speaker, a / SECOND, b / SECOND) for speaker, a, b in sent]
         compute = None if rtf is None else rtf * (now - begin) / SECOND
-        yield now / SECOND, [*messages, Advance(recording, source, now / SECOND, compute)]
+        audio = None if lag is None else now / SECOND + lag
+        yield now / SECOND, [*messages, Advance(recording, source, now / SECOND, compute, audio)]
     yield last / SECOND, [Close(recording, source)]
 
 

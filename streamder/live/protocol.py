@@ -89,6 +89,10 @@ class Deleted(msgspec.Struct, tag_field="type", tag="deleted"):
     system: str
 
 
+class Pong(msgspec.Struct, tag_field="type", tag="pong"):
+    """On the feed: the answer to the text `ping`."""
+
+
 class _Envelope(msgspec.Struct):
     events: Raw = Raw()
 

@@ -29,7 +29,7 @@ def schema() -> dict[str, Any]:
             *[(name, _on_the_wire(FeedSnapshot, name), None) for name in detailed if name not in plain],
         ],
     )
-    kinds = [protocol.Request, batch, protocol.Ack | protocol.Error | protocol.Deleted, snapshot]
+    kinds = [protocol.Request, batch, protocol.Ack | protocol.Error | protocol.Deleted | protocol.Pong, snapshot]
     references, definitions = msgspec.json.schema_components(kinds)
     definitions |= {"ClientMessage": {"anyOf": references[:2]}, "ServerMessage": {"anyOf": references[2:]}}
     return {

@@ -9,16 +9,15 @@ from ssl import SSLContext
 from time import monotonic
 from urllib.parse import parse_qsl, urlsplit
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from websockets.asyncio import server as sockets
-from websockets.datastructures import Headers, MultipleValuesError
+from websockets.datastructures import MultipleValuesError
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.typing import Subprotocol
 
-from streamder.core.errors import InputError, StorageError
+from streamder.core.errors import InputError, ServerError, StorageError
 from streamder.core.settings import StreamSettings
-from streamder.live import protocol
+from streamder.live import api, protocol
 from streamder.live.access import SUBPROTOCOL, Access, Denied
 from streamder.live.feed import Feed, Filter
 from streamder.live.hub import Hub
@@ -26,12 +25,10 @@ from streamder.live.intake import Intake
 from streamder.live.journal import IN_MEMORY, Journal
 from streamder.live.metrics import Metrics
 from streamder.live.peers import Peer
-from streamder.live.schema import schema
 from streamder.live.scribe import Scribe
 
 MAX_CONNECTIONS = 4096
 SWEEP_SECONDS, PARTING_SECONDS = 1.0, 1.5
-JSON, TEXT = "application/json", "text/plain; charset=utf-8"
 
 log = logging.getLogger(__name__)
 # The library's reports of bad handshakes can quote headers, and so tokens.
@@ -124,39 +121,34 @@ class Server:
                 with suppress(StorageError):
                     await self._scribe.read(Journal.forget_old_producers)
 
-    def _route(self, connection: sockets.ServerConnection, request: Request) -> Response | None:
+    async def _route(self, connection: sockets.ServerConnection, request: Request) -> Response | None:
         try:
             path, query = _parsed(request)
             self._access.check_names(request.headers)
             if path == "/healthz":
-                fault = self._scribe.fault
-                return (
-                    _response(HTTPStatus.SERVICE_UNAVAILABLE, b"cannot store events\n")
-                    if fault
-                    else _response(HTTPStatus.OK, b"ok\n")
-                )
+                if self._scribe.fault:
+                    return api.respond(b"cannot store events\n", status=HTTPStatus.SERVICE_UNAVAILABLE)
+                return api.respond(b"ok\n")
             if len(self._connections) > MAX_CONNECTIONS:
                 raise Denied(HTTPStatus.SERVICE_UNAVAILABLE, f"at the limit of {MAX_CONNECTIONS:,} connections")
+            if path == "/api/access":  # a page cannot see why a websocket was refused
+                return api.respond(protocol.encode({"granted": self._access.may_read(request.headers)}), api.JSON)
+            if page := api.page(path):
+                return page
             self._access.check_token(request.headers, writing=path == "/ingest")
             if path in ("/ingest", "/feed"):
                 return None
-            return _response(HTTPStatus.OK, *self._get(path, query), origin=request.headers.get("Origin"))
+            body, kind = await api.data(path, query, self._hub, self._feed, self._metrics)
+            return api.respond(body, kind, origin=request.headers.get("Origin"))
+        except ServerError as error:
+            denied = Denied(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
         except (ValueError, MultipleValuesError):
             denied = Denied(HTTPStatus.BAD_REQUEST, "malformed request")
         except Denied as error:
             denied = error
         self._metrics.denied.labels(denied.status.value).inc()
         log.info("turned %s away: %s", connection.remote_address, denied)
-        return _response(denied.status, f"{denied}\n".encode())
-
-    def _get(self, path: str, query: dict[str, str]) -> tuple[bytes, str]:
-        if path == "/api/streams":
-            return b"[%s]" % b",".join(self._feed.present(Filter.of(query)).values()), JSON
-        if path == "/api/schema":
-            return protocol.encode(schema()), JSON
-        if path == "/metrics":
-            return generate_latest(self._metrics.registry), CONTENT_TYPE_LATEST
-        raise Denied(HTTPStatus.NOT_FOUND, "there are /ingest, /feed, /api/streams, /api/schema, /metrics and /healthz")
+        return api.respond(f"{denied}\n".encode(), status=denied.status)
 
     async def _handle(self, connection: sockets.ServerConnection) -> None:
         assert connection.request
@@ -178,20 +170,3 @@ def _parsed(request: Request) -> tuple[str, dict[str, str]]:
 
 def _subprotocol(_: sockets.ServerConnection, offered: Sequence[Subprotocol]) -> Subprotocol | None:
     return Subprotocol(SUBPROTOCOL) if SUBPROTOCOL in offered else None
-
-
-def _response(status: HTTPStatus, body: bytes, kind: str = TEXT, origin: str | None = None) -> Response:
-    headers = Headers(
-        {
-            "Content-Type": kind,
-            "Content-Length": str(len(body)),
-            "Connection": "close",
-            "Cache-Control": "no-store",
-            "X-Content-Type-Options": "nosniff",
-        }
-    )
-    if origin:
-        headers["Access-Control-Allow-Origin"] = origin
-    if status == HTTPStatus.UNAUTHORIZED:
-        headers["WWW-Authenticate"] = "Bearer"
-    return Response(status.value, status.phrase, headers, body)

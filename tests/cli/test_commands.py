@@ -68,7 +68,7 @@ def test_a_taken_port_is_named(cli, server):
 
 
 def test_demo_ends_on_both_systems_scores(cli):
-    outcome = cli("demo", "--port", 0, "--speed", "max", "--minutes", 2)
+    outcome = cli("demo", "--port", 0, "--speed", "max", "--minutes", 2, "--no-browser")
     finals = {line.split()[1]: float(line.split()[3][:-1]) for line in outcome.out.splitlines() if "final" in line}
     assert 0 < finals["careful"] < finals["hasty"]
 

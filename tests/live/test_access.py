@@ -4,7 +4,10 @@ import re
 import shutil
 import socket
 import subprocess
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import jsonschema
 import pytest
@@ -131,10 +134,18 @@ def test_the_schema_fits_real_messages(server):
     assert not served.is_valid(server.snapshot("r", "s") | {"der": "high"})
 
 
-def test_the_browser_client(page, server):
-    origin = f"http://127.0.0.1:{server.port}"  # another server's page stands for a dashboard hosted elsewhere
+@pytest.fixture
+def origin(tmp_path):
+    """Another site, for a dashboard hosted elsewhere."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
+        Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{site.server_port}"
+        site.shutdown()
+
+
+def test_the_browser_client(page, origin):
     with ServerThread(access=Access(token="write-secret", viewer_token="read/secret", origins=[origin])) as guarded:
-        page.goto(f"{origin}/healthz")
+        page.goto(f"{origin}/")
         follow = block("protocol.md", "js") + f"\nfollow('{guarded.url}', 'read/secret', now => window.now = now)"
         page.evaluate(f"() => {{ {follow} }}")
         scores_through(guarded.url, token="write-secret")

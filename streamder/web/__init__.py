@@ -1,0 +1,1 @@
+"""What the dashboard and the HTML report show, and the front end that they share."""
