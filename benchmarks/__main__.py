@@ -1,9 +1,9 @@
 import sys
 
-from benchmarks import batch, live, memory
+from benchmarks import batch, commands, live, memory, server
 from benchmarks.measure import HEADER
 
-GROUPS = {"batch": batch, "live": live, "memory": memory}
+GROUPS = {"batch": batch, "live": live, "commands": commands, "server": server, "memory": memory}
 
 print(HEADER)
 for name in sys.argv[1:] or GROUPS:

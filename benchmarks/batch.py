@@ -17,3 +17,14 @@ def rows():
             ours, theirs = (partial(scorer, *corpus, collar=collar) for scorer in (streamder.score_corpus, spyder.DER))
             assert abs(ours().overall.der - theirs()["Overall"].der) < 0.01, "the two are not doing the same work"
             yield Row(f"`score_corpus`, {name}, collar {collar:g}", *best(ours, theirs), "spy-der", TARGETS.get(name))
+        yield Row(f"`details=True`, {name}, collar 0.25", *best(partial(ours, details=True), ours), "DER alone", 1 / 2)
+
+    hour = inputs.recording(inputs.HOUR)
+    for name, turns, calls, target in [
+        ("10 turns", [side[:5] for side in hour], 200, 1 / 3),
+        ("1 hour", hour, 1, 8),
+        ("9 hours, 60 speakers", inputs.recording(9 * inputs.HOUR, 60), 1, 8),
+        ("9 hours, 500 speakers", inputs.recording(9 * inputs.HOUR, 500), 1, 8),
+    ]:
+        rivals = partial(streamder.score, *turns), partial(spyder.DER, *turns)
+        yield Row(f"`score`, {name}", *best(*rivals, calls=calls), "spy-der", target)

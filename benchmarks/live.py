@@ -1,5 +1,6 @@
 """Streams, through `Evaluator`."""
 
+import random
 from functools import partial
 from operator import attrgetter
 
@@ -42,6 +43,65 @@ def step_and_rescoring(hour, collar, read=attrgetter("der")):
     return whole / len(script), rescoring
 
 
+def turn_by_turn(reference, hypothesis):
+    """A function that feeds each recording in time order, and takes one snapshot at its end."""
+    scripts = [
+        sorted([(turn[1], side, turn) for side, corpus in enumerate((reference, hypothesis)) for turn in corpus[name]])
+        for name in reference
+    ]
+
+    def feed():
+        for script in scripts:
+            live = streamder.Evaluator()
+            adders = live.reference.add, live.hypothesis.add
+            for _, side, turn in script:
+                adders[side](*turn)
+            live.finish()
+
+    return feed
+
+
+def aged(hours, hour):
+    """An evaluator that has heard so many hours."""
+    live = streamder.Evaluator(collar=0.25)
+    for index in range(hours):
+        for side, turns in zip((live.reference, live.hypothesis), hour, strict=True):
+            for speaker, start, end in turns:
+                side.add(speaker, index * inputs.HOUR + start, index * inputs.HOUR + end)
+    play(live, [(hours * inputs.HOUR, [], [])], str)
+    return live
+
+
+def next_minutes(live, script, since):
+    """A function that plays five more minutes at each call."""
+    moved = [
+        (since + now, *[[(s, since + a, since + b) for s, a, b in side] for side in sides]) for now, *sides in script
+    ]
+    pieces = iter([moved[start : start + 600] for start in range(0, len(moved), 600)])
+    return lambda: play(live, next(pieces), attrgetter("der"))
+
+
+def old_stream_rows():
+    hour = inputs.recording(inputs.HOUR)
+    script, young, old = half_seconds(*hour, inputs.HOUR), aged(0, hour), aged(99, hour)
+    late, early = best(next_minutes(old, script, 99 * inputs.HOUR), next_minutes(young, script, 0), rounds=12)
+    yield Row("Live step in hour 100", late / 600, early / 600, "in hour 1", 1 / 1.2)
+
+    rng, now = random.Random(0), old.committed
+
+    def late_turn():
+        start = now - rng.uniform(2, 80_000)
+        old.hypothesis.add("cluster1", start, start + 1)
+        old.snapshot()
+
+    def revision():
+        old.hypothesis.replace(now - 5, now, [(rng.choice(["cluster1", "cluster2"]), now - 4, now - 1)])
+        old.snapshot()
+
+    for work, change in (("Late turn", late_turn), ("`replace` of the last 5 s", revision)):
+        yield Row(f"{work} and snapshot, hour 100", *best(change, calls=100), late / 600, "a live step", 1 / 3)
+
+
 def rows():
     for name, hour in inputs.hours().items():
         for collar in (0.0, 0.25):
@@ -49,3 +109,8 @@ def rows():
             yield Row(work, *step_and_rescoring(hour, collar), "spy-der on 1 hour", 100)
         timed = step_and_rescoring(hour, 0.25, read=streamder.Snapshot.to_json)
         yield Row(f"Live step, {name}, collar 0.25, every field to JSON", *timed, "spy-der on 1 hour", None)
+    yield from old_stream_rows()
+    for name, corpus in inputs.corpora().items():
+        yield Row(
+            f"Turn by turn, {name}", *best(turn_by_turn(*corpus), partial(spyder.DER, *corpus), rounds=3), "spy-der", 1
+        )

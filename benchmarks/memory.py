@@ -19,18 +19,22 @@ def hours(count):
         yield [[(speaker, start + a, start + b) for speaker, a, b in side] for side in variety[hour % 10]]
 
 
-def peak_bytes(module, *arguments):
+def peak_bytes(code, *arguments):
     """As Linux reports it from inside: a child's rusage would start from this process's own peak."""
     report = "lambda: print(open('/proc/self/status').read(), file=sys.stderr)"
-    code = f"import atexit, runpy, sys; atexit.register({report}); runpy.run_module({module!r}, run_name='__main__')"
+    code = f"import atexit, sys; atexit.register({report}); {code}"
     done = subprocess.run(
         [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=True
     )
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", done.stderr)[1])
 
 
+def as_main(module):
+    return f"import runpy; runpy.run_module({module!r}, run_name='__main__')"
+
+
 def evaluator(count):
-    return peak_bytes("benchmarks.memory", count)
+    return peak_bytes(as_main("benchmarks.memory"), count)
 
 
 def watch(count):
@@ -40,7 +44,7 @@ def watch(count):
             for sides in hours(count):
                 for file, turns in zip((reference, hypothesis), sides, strict=True):
                     file.writelines(f"SPEAKER r 1 {a:.3f} {b - a:.3f} <NA> <NA> {s} <NA> <NA>\n" for s, a, b in turns)
-        return peak_bytes("streamder", "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
+        return peak_bytes(as_main("streamder"), "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
 
 
 def rows():

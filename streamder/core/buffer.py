@@ -27,10 +27,13 @@ class Buffer:
         """Take out the turns that start before `time`."""
         if not self.size:
             return []
+        if self.turns[-1][0] < time:  # the usual case, and far cheaper than popping each
+            turns = list(self.turns)
+            self.turns.clear()
+            self.size = self._longest = 0
+            return turns
         count = self.turns.bisect_left((time, 0, 0))
         self.size -= count
-        if not self.size:
-            self._longest = 0
         return [self.turns.pop(0) for _ in range(count)]
 
     def overlapping(self, start: int, end: int) -> list[TaggedTurn]:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from streamder.core.edges import Ints
 from streamder.core.settings import FixedMapping
@@ -68,7 +69,7 @@ def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mappin
         hypothesis.in_order(),
     )
     gain = gain.take(row_codes, 0).take(column_codes, 1)
-    rows, columns = gain.any(1).nonzero()[0], gain.any(0).nonzero()[0]
+    rows, columns = np.add.reduce(gain, 1).nonzero()[0], np.add.reduce(gain, 0).nonzero()[0]
     chosen_rows, chosen_columns = _solver()(gain.take(rows, 0).take(columns, 1), True)
     mapping = Mapping({}, [], [])
     for row, column in zip(rows[chosen_rows].tolist(), columns[chosen_columns].tolist(), strict=True):

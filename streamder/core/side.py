@@ -161,7 +161,8 @@ class Side:
             except TooLateError:
                 stream.refused += 1
                 raise
-        self.require_room(room)
+        if self._buffer.size + room > stream.limits.pending:
+            self.require_room(room)
         return late
 
     def _enrol(self, labels: list[str | None]) -> None:
@@ -171,7 +172,7 @@ class Side:
             self._stream.enrol(self._side, labels)
 
     def _tag(self, speaker: Speaker) -> int:
-        label = to_label(speaker)
+        label = speaker if type(speaker) is str else to_label(speaker)
         if label not in self._codes:
             self._enrol([label])
         return self._side | self._codes[label] << TIME_BITS

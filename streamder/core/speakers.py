@@ -29,18 +29,16 @@ class Speakers:
     """One side's labels. A label's code is its place in `labels`."""
 
     def __init__(self, labels: Iterable[str | None] = (), limit: int = MAX_SPEAKERS) -> None:
-        self.labels: list[str | None] = []
-        self.codes: dict[str | None, int] = {}
+        self.labels = list(dict.fromkeys(labels))
+        self.codes = dict(zip(self.labels, count()))
         self.limit = limit
         self._in_order: tuple[list[str], Ints] | None = None
-        self.enrol(labels)
+        self._require_within_limit([])
 
     def enrol(self, labels: Iterable[str | None]) -> None:
         """Give every new label a code, or give none of them one."""
         new = [label for label in dict.fromkeys(labels) if label not in self.codes]
-        if len(self.labels) + len(new) > self.limit:
-            extra = new[self.limit - len(self.labels)]
-            raise LimitError(f"speaker {shown(extra)} is past the limit of {self.limit:,} speakers a side")
+        self._require_within_limit(new)
         self.codes.update(zip(new, count(len(self.labels))))
         self.labels += new
         self._in_order = None
@@ -51,3 +49,8 @@ class Speakers:
             known = sorted([label for label in self.labels if label is not None])
             self._in_order = known, np.array([self.codes[label] for label in known], np.int64)
         return self._in_order
+
+    def _require_within_limit(self, new: list[str | None]) -> None:
+        if len(self.labels) + len(new) > self.limit:
+            extra = (self.labels + new)[self.limit]
+            raise LimitError(f"speaker {shown(extra)} is past the limit of {self.limit:,} speakers a side")

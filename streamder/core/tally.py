@@ -30,13 +30,19 @@ class Tally:
 
     def make_room(self, shape: tuple[int, int]) -> None:
         """Grow to hold this many reference and hypothesis speakers, with some to spare."""
-        rows, columns = (
-            0 if have >= need else need + need // 4 - have for have, need in zip(self.shared.shape, shape, strict=True)
-        )
-        if rows or columns:
-            self.shared = np.pad(self.shared, ((0, rows), (0, columns)))
-            self.reference_speech = np.pad(self.reference_speech, (0, rows))
-            self.hypothesis_speech = np.pad(self.hypothesis_speech, (0, columns))
+        rows, columns = self.shared.shape
+        if shape[0] > rows or shape[1] > columns:
+            larger = Tally((max(rows, shape[0] * 5 // 4 + 4), max(columns, shape[1] * 5 // 4 + 4)))
+            larger.shared[:rows, :columns] = self.shared
+            larger.reference_speech[:rows], larger.hypothesis_speech[:columns] = (
+                self.reference_speech,
+                self.hypothesis_speech,
+            )
+            self.shared, self.reference_speech, self.hypothesis_speech = (
+                larger.shared,
+                larger.reference_speech,
+                larger.hypothesis_speech,
+            )
 
 
 Tallies: TypeAlias = dict[Layer, Tally]

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
@@ -48,8 +49,10 @@ class Turns:
             labels = {name: name if type(name) is str else to_label(name) for name in set(names)}
             speakers = Speakers(labels.values())
             code_of = {name: speakers.codes[label] for name, label in labels.items()}
+            # itemgetter gives a tuple only for two or more.
+            coded = itemgetter(*names)(code_of) if count > 1 else [0] * count
             # struct is the quickest way from Python numbers to an array, and takes no text for a number.
-            codes = struct.Struct(f"{count}q").pack(*[code_of[name] for name in names])
+            codes = struct.Struct(f"{count}q").pack(*coded)
             column = struct.Struct(f"{count}d").pack
             seconds: Any = np.ndarray((2, count), np.float64, column(*starts) + column(*ends))
             if np.count_nonzero(np.abs(seconds) <= _MAX_SECONDS) == 2 * count:

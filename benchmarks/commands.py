@@ -1,0 +1,55 @@
+"""Whole processes, from files."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import inputs
+from benchmarks.measure import Row, best
+from benchmarks.memory import as_main, peak_bytes
+
+SPYDER = "from spyder.der import compute_der_from_rttm as main; main()"
+
+
+def python(*arguments):
+    subprocess.run([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
+
+
+def written(folder, corpus, copies):
+    paths = Path(folder, "ref.rttm"), Path(folder, "hyp.rttm")
+    for path, side in zip(paths, corpus, strict=True):
+        with path.open("w") as file:
+            file.writelines(
+                f"SPEAKER {name}_{copy} 1 {a:.3f} {b - a:.3f} <NA> <NA> {speaker} <NA> <NA>\n"
+                for copy in range(copies)
+                for name, turns in side.items()
+                for speaker, a, b in turns
+            )
+    return paths
+
+
+def rows():
+    with TemporaryDirectory() as folder:
+        for name in ("VoxConverse", "simulated clips"):
+            if name in inputs.corpora():
+                reference, hypothesis = written(folder, inputs.corpora()[name], 10)
+                score, work = ["score", "-r", reference, "-s", hypothesis], f"`streamder score`, {name} × 10"
+                rivals = (
+                    partial(python, "-m", "streamder", *score),
+                    partial(python, "-c", SPYDER, reference, hypothesis),
+                )
+                yield Row(work, *best(*rivals, rounds=2), "`spyder`", 2.5)
+                peaks = peak_bytes(as_main("streamder"), *score), peak_bytes(SPYDER, reference, hypothesis)
+                yield Row(f"Peak memory of {work}", *peaks, "`spyder`", 1, in_bytes=True)
+
+        reference, hypothesis = written(folder, inputs.simulated(1, 30, 2), 1)
+        tiny, importing, helping = best(
+            partial(python, "-m", "streamder", "score", "-r", reference, "-s", hypothesis),
+            partial(python, "-c", "import scipy.optimize"),
+            partial(python, "-m", "streamder", "--help"),
+            rounds=4,
+        )
+        yield Row("`streamder score`, a tiny file", tiny, importing + 0.15, "importing scipy.optimize, plus 0.15 s", 1)
+        yield Row("`streamder --help`", helping, importing, "importing scipy.optimize", None)
