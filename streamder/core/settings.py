@@ -38,6 +38,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         _check_choice(self.convention, "convention", CONVENTIONS)
         if self.mapping not in (None, "identity"):
             _check_mapping(self.mapping)
+        self._make_plain("collar", "frame")
+
+    def _make_plain(self, *names: str) -> None:
+        """JSON takes no numpy number."""
+        for name in names:
+            if (value := getattr(self, name)) is not None and type(value) is not float:
+                msgspec.structs.force_setattr(self, name, round(float(value), 6))
 
     def __str__(self) -> str:
         parts = [
@@ -67,6 +74,7 @@ class StreamSettings(Settings, frozen=True, kw_only=True):
         to_duration(self.lateness, "lateness")
         if self.history is not None:
             to_duration(self.history, "history")
+        self._make_plain("lateness", "history")
 
 
 def check_uem(uem: Uem | None) -> tuple[tuple[float, float], ...] | None:

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -37,12 +37,29 @@ CHECKPOINT_BYTES = 200_000  # of events; or the last checkpoint's size, if more,
 log = logging.getLogger(__name__)
 
 
+class _Pace:
+    """Wall time over audio time, between the first and the latest snapshot that found a stream further on."""
+
+    def __init__(self) -> None:
+        self._first: tuple[float, float] | None = None
+        self._latest = (0.0, 0.0)
+
+    def at(self, wall: float, committed: float) -> float | None:
+        if committed > self._latest[1]:
+            self._latest = wall, committed
+            self._first = self._first or self._latest
+        if self._first is None or self._first == self._latest:
+            return None
+        return (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
+
+
 @dataclass(slots=True)
 class _Resident:
     recording: Recording
     heard: float
     unsaved: int = 0
     saved: int = 0
+    paces: defaultdict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))
 
 
 class Hub:
@@ -130,7 +147,8 @@ class Hub:
         if resident is None or key not in self.streams:
             return self.streams.get(key)
         try:
-            return protocol.encode_snapshot(*key, resident.recording.streams[key[1]].snapshot())
+            now = resident.recording.streams[key[1]].snapshot()
+            return protocol.encode_snapshot(*key, now, resident.paces[key[1]].at(resident.heard, now.committed))
         except Exception:
             log.exception("failed on a snapshot of %r", key)
             del self.resident[key[0]]

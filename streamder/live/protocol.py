@@ -131,8 +131,8 @@ def refusals_in(reply: Ack | Error) -> Sequence[Refusal | Error]:
     return reply.errors if isinstance(reply, Ack) else [reply]
 
 
-def encode_snapshot(recording: str, system: str, snapshot: Snapshot) -> bytes:
-    return encode({"type": "snapshot", "recording": recording, "system": system} | snapshot.to_dict())
+def encode_snapshot(recording: str, system: str, snapshot: Snapshot, pace: float | None = None) -> bytes:
+    return encode({"type": "snapshot", "recording": recording, "system": system, "pace": pace} | snapshot.to_dict())
 
 
 def excerpt(encoded: bytes) -> str:

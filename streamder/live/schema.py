@@ -25,7 +25,7 @@ def schema() -> dict[str, Any]:
         "Snapshot",
         [
             ("type", Literal["snapshot"]),
-            *[(name, _on_the_wire(FeedSnapshot, name)) for name in ("recording", "system", *plain)],
+            *[(name, _on_the_wire(FeedSnapshot, name)) for name in ("recording", "system", "pace", *plain)],
             *[(name, _on_the_wire(FeedSnapshot, name), None) for name in detailed if name not in plain],
         ],
     )

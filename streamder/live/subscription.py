@@ -19,9 +19,10 @@ class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
 
     recording: str
     system: str
+    pace: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"recording": self.recording, "system": self.system} | super().to_dict()
+        return {"recording": self.recording, "system": self.system, "pace": self.pace} | super().to_dict()
 
 
 class Subscription:

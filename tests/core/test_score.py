@@ -53,6 +53,10 @@ def test_numbers_and_numpy_values_are_welcome():
     assert (result.der, result.mapping) == (0, {"1": "0"})
 
 
+def test_numpy_settings_still_give_json():
+    assert json.loads(streamder.score(REFERENCE, [], collar=np.float32(0.1)).to_json())["settings"]["collar"] == 0.1
+
+
 def test_fragments_in_a_reference_earn_a_notice():
     fragments = [("A", second, second + 1) for second in range(20)]
     assert "19 of 20 turns touch" in streamder.score(fragments, [], collar=0.25).notices[0]

@@ -86,4 +86,5 @@ def test_dropped_connections_change_no_number(server, cli, write, seed):
         "system",
         "mapping_changes",
         "mapping_change_count",
+        "pace",
     }

@@ -183,7 +183,11 @@ def test_export_replay_and_delete(served, server, cli, write, tmp_path):
     events = write("s.jsonl", cli(*export, "s", "--format", "jsonl").out)
     assert cli("replay", "--events", events, "--url", server.url, "--speed", "max").status == 0
     before, after = served.snapshot("r", "s"), server.snapshot("r", "s")
-    assert {name for name in before if before[name] != after[name]} <= {"mapping_changes", "mapping_change_count"}
+    assert {name for name in before if before[name] != after[name]} <= {
+        "mapping_changes",
+        "mapping_change_count",
+        "pace",
+    }
     assert "streamder delete" in cli("replay", "--events", events, "--url", served.url, "--speed", "max").err
 
     with served.socket("/feed") as viewer:

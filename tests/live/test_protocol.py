@@ -1,4 +1,5 @@
 import json
+from time import monotonic
 
 import pytest
 
@@ -78,3 +79,15 @@ def test_feed_is_filtered_and_throttled_but_sends_the_last():
         while times[-1] < 49:
             times.append(receive(feed)["committed"])
     assert len(times) < 10
+
+
+def test_pace_is_wall_time_over_audio_time(server):
+    server.send(event("close", "reference"))
+    moments = []
+    for audio in (1, 3):
+        moments.append(monotonic())
+        server.send(event("advance", "s", time=audio))
+        moments.append(monotonic())
+        now = server.snapshot("r", "s")
+    assert moments[2] - moments[1] <= 2 * now["pace"] <= moments[3] - moments[0]
+    assert now["rtf"] is None
