@@ -1,7 +1,7 @@
 """One side of a finished recording, checked and held in columns."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeAlias
 
@@ -37,13 +37,13 @@ class Turns:
     def from_tuples(cls, turns: Iterable[Turn]) -> Self:
         rows = _listed(turns)
         try:
-            columns = [speaker for speaker, _, _ in rows], [row[1] for row in rows], [row[2] for row in rows]
-        except (TypeError, ValueError, LookupError):
+            names, starts, ends = zip(*rows, strict=True) if rows else ((), (), ())
+        except (TypeError, ValueError):
             _refuse(rows)
-        return cls.from_columns(*columns)
+        return cls.from_columns(names, starts, ends)
 
     @classmethod
-    def from_columns(cls, names: list[Speaker], starts: list[float], ends: list[float]) -> Self:
+    def from_columns(cls, names: Sequence[Speaker], starts: Sequence[float], ends: Sequence[float]) -> Self:
         count = len(names)
         try:
             labels = {name: name if type(name) is str else to_label(name) for name in set(names)}
