@@ -32,10 +32,12 @@ async def showcase(port: int, seconds: float, speed: float, seed: int, browser: 
             threading.Thread(
                 target=webbrowser.open, args=[f"{page}#/stream?recording={RECORDING}"], daemon=True
             ).start()
+        player = asyncio.create_task(asyncio.to_thread(_play, url, seconds, speed, seed, stop))
         try:
-            await asyncio.gather(_print_scores(url), asyncio.to_thread(_play, url, seconds, speed, seed, stop))
+            await asyncio.gather(_print_scores(url), asyncio.shield(player))
         finally:
             stop.set()
+            await player  # while the server can still acknowledge what it has sent
         if sys.stdout.isatty():
             tell("demo", "the meeting is over; the dashboard stays up until Ctrl-C")
             await asyncio.Event().wait()
@@ -51,7 +53,7 @@ def _play(url: str, seconds: float, speed: float, seed: int, stop: threading.Eve
     with Producer(url) as producer:
         for _ in play(producer, sides, speed):
             if stop.is_set():
-                raise InterruptedError
+                return
 
 
 async def _print_scores(url: str) -> None:

@@ -24,7 +24,8 @@ PARSERS: dict[str, Parser] = {
     ".csv": sheets.parse,
     ".tsv": sheets.parse,
 }
-_TIMES = r"-?[\d.][\d.,:]*\s+[\d.][\d.,:]*(\s|$)"
+_TIME = r"[\d.][\d.,:]*([eE][-+]?\d+)?"
+_TIMES = rf"-?{_TIME}\s+{_TIME}(\s|$)"
 _JSON = re.compile(r"\s*(\{|\[\s*[]{])")
 _LINES: dict[str, Parser] = {
     r"(?i)(speaker\s+\S+\s+\S+\s+-?[\d.]|spkr-info\s)": rttm.parse,

@@ -23,8 +23,12 @@ def options(token: str | None) -> dict[str, Any]:
 
 def endpoint(url: str, path: str, **query: str | None) -> str:
     """The address of one of the server's sockets, from any of the server's addresses."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("ws", "wss", "http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
         raise InputError(f"url must be like ws://HOST:PORT, not {shown(url)}")
     base = parts.path.rstrip("/").removesuffix("/ingest").removesuffix("/feed")
     given = urlencode({name: value for name, value in query.items() if value is not None})

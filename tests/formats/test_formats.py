@@ -19,6 +19,7 @@ FILES = {
     "r.stm": lines("r 1 {s} {a} {b} <o,f0> some words", ";; note\nr 1 inter_segment_gap 0 0.5\n"),
     "r.lab": lines("{a} {b} {s}"),
     "r.txt": lines("{a:.6f}\t{b:.6f}\t{s}\n\\\t100.0\t900.0").replace(".", ","),
+    "numpy/r.txt": lines("{a:.9e} {b:.9e} {s}"),
     "r.csv": lines("r,{s},{a},{b}", "recording,speaker,start,end\n"),
     "r.tsv": lines("{ms}\t{d}\t{s}", "Start (ms)\tDuration\tLabel\n"),
     "seglst/r.json": json.dumps(

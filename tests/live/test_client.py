@@ -88,3 +88,9 @@ def test_dropped_connections_change_no_number(server, cli, write, seed):
         "mapping_change_count",
         "pace",
     }
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:8765", "ws://127.0.0.1:99999", "ws://["])
+def test_a_bad_url_is_named(url):
+    with pytest.raises(streamder.InputError, match="ws://HOST:PORT"):
+        streamder.connect(url, recording="r")
