@@ -10,7 +10,6 @@ from pathlib import Path
 
 from streamder.cli import options, tables
 from streamder.cli.terminal import tell
-from streamder.core.errors import InputError
 from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.settings import StreamSettings
 from streamder.formats.growing import GrowingFile
@@ -22,8 +21,7 @@ POLL = 0.05
 
 
 def follow(arguments: Namespace) -> None:
-    if [arguments.reference, arguments.hypothesis, *(arguments.uem or ())].count("-") > 1:
-        raise InputError("standard input (-) can be read only once")
+    options.require_one_stdin(arguments.reference, arguments.hypothesis, *(arguments.uem or ()))
     reference = GrowingFile(Path(arguments.reference)) if arguments.reference else None
     hypothesis = GrowingFile(Path(arguments.hypothesis))
     if reference:

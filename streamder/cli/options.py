@@ -35,9 +35,13 @@ def files(arguments: Namespace) -> tuple[list[str], list[str]]:
     hypotheses = arguments.hypothesis + _listed(arguments.hypothesis_list)
     if not references or not hypotheses:
         raise InputError("give a reference with -r or -R, and a hypothesis with -s or -S")
-    if [*references, *hypotheses, *(arguments.uem or ())].count("-") > 1:
-        raise InputError("standard input (-) can be read only once")
+    require_one_stdin(*references, *hypotheses, *(arguments.uem or ()))
     return references, hypotheses
+
+
+def require_one_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise InputError("standard input (-) can be read only once")
 
 
 def system_name(path: str) -> str:

@@ -60,14 +60,14 @@ def error_spans(
 
 def unscored_spans(rules: Rules, turns: Edges, start: int, end: int) -> list[tuple[float, float]]:
     """What collars, the UEM and `regions` leave out of [start, end)."""
-    scored = np.clip(_scored(rules, turns, start, end), rules.first, rules.last)
+    _, times, references = kernel.speech(rules, turns, start, end)
+    scored = np.clip(_scored(rules, turns, times[:, :references], start, end), rules.first, rules.last)
     gaps = np.clip(spans.gaps(scored[:, scored[0] < scored[1]]), start, max(start, end))
     return [(first / SECOND, last / SECOND) for first, last in gaps.T.tolist() if first < last]
 
 
-def _scored(rules: Rules, turns: Edges, start: int, end: int) -> Spans:
-    _, times, references = kernel.speech(rules, turns, start, end)
-    return spans.gaps(*rules.left_out(rules.scored, turns, times[:, :references], start, end))
+def _scored(rules: Rules, turns: Edges, speech: Spans, start: int, end: int) -> Spans:
+    return spans.gaps(*rules.left_out(rules.scored, turns, speech, start, end))
 
 
 def _verdicts(unheard: tuple[str, ...], unfounded: tuple[str | None, ...]) -> Iterator[_Verdict]:
@@ -83,7 +83,7 @@ def _frames(rules: Rules, turns: Edges, start: int, end: int) -> Iterator[tuple[
     if start >= end:
         return
     codes, times, references = kernel.speech(rules, turns, start, end)
-    scored = _scored(rules, turns, start, end)
+    scored = _scored(rules, turns, times[:, :references], start, end)
     owners = [(int(index >= references), code) for index, code in enumerate(codes.tolist())]
     owners += [(2, 0)] * scored.shape[1]
     edges = sorted(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from streamder.core.events import Add, Advance, Close, Event, Replace, Start, Stop
 from streamder.core.speakers import Speaker, to_label
-from streamder.core.ticks import to_span, to_ticks
+from streamder.core.ticks import to_open_span, to_span, to_ticks
 from streamder.core.timing import check_advance
 from streamder.core.turns import Turn, check_turns
 
@@ -21,16 +21,15 @@ class RemoteSide:
         self._send(Add(*self._names, to_label(speaker), float(start), float(end)))
 
     def start(self, speaker: Speaker, time: float) -> None:
-        self._send(Start(*self._names, to_label(speaker), _checked(time, "time")))
+        self._send(Start(*self._names, to_label(speaker), _checked(time)))
 
     def stop(self, speaker: Speaker, time: float) -> None:
-        self._send(Stop(*self._names, to_label(speaker), _checked(time, "time")))
+        self._send(Stop(*self._names, to_label(speaker), _checked(time)))
 
     def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None:
-        if end is not None:
-            to_span(start, end)
+        to_open_span(start, end)
         new = tuple([(label, first / 1e6, last / 1e6) for label, first, last in check_turns(turns)])
-        self._send(Replace(*self._names, _checked(start, "start"), _plain(end), new))
+        self._send(Replace(*self._names, float(start), _plain(end), new))
 
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
         check_advance(time, compute, audio)
@@ -44,9 +43,9 @@ class RemoteSide:
         self._deliver(event)
 
 
-def _checked(seconds: float, name: str) -> float:
-    to_ticks(seconds, name)
-    return float(seconds)
+def _checked(time: float) -> float:
+    to_ticks(time, "time")
+    return float(time)
 
 
 def _plain(seconds: float | None) -> float | None:
