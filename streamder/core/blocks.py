@@ -9,6 +9,7 @@ from streamder.core.edges import HYPOTHESIS, TIME_MASK, TURN_BYTES, TaggedTurn, 
 from streamder.core.rules import Rules
 
 BLOCK_TURNS = 96
+_SIDE_AND_TIME = np.array(HYPOTHESIS | TIME_MASK)
 
 
 class Blocks:
@@ -24,22 +25,21 @@ class Blocks:
         self.packed = [b""]
 
     def touching(self, start: int, end: int) -> range:
-        return range(max(bisect_right(self.starts, start) - 1, 0), bisect_left(self.starts, end))
+        return range(bisect_right(self.starts, start, 1) - 1, bisect_left(self.starts, end))
 
     def between(self, start: int, end: int) -> bytes:
         """All the turns that bear on [start, end), among others."""
         if start >= self.starts[-1]:
             return self.packed[-1]
-        return b"".join([self.packed[index] for index in self.touching(start, end)])
+        return b"".join(self.packed[bisect_right(self.starts, start, 1) - 1 : bisect_left(self.starts, end)])
 
     def overlapping(self, side: int, start: int, end: int) -> set[TaggedTurn]:
         turns = unpack(self.between(start, end))
-        times = turns & TIME_MASK
-        found = turns.compress((times[0] < end) & (times[1] > start), axis=1)
+        firsts, lasts = turns[0], turns[1]
+        found = ((firsts & _SIDE_AND_TIME < side + end) & (lasts & _SIDE_AND_TIME > side + start)).nonzero()[0]
         return {
             (first & TIME_MASK, last & TIME_MASK, first & ~TIME_MASK)
-            for first, last in found.T.tolist()
-            if first & HYPOTHESIS == side
+            for first, last in zip(firsts[found].tolist(), lasts[found].tolist(), strict=True)
         }
 
     def insert(self, turn: TaggedTurn, reach: int) -> range:
@@ -54,9 +54,12 @@ class Blocks:
         for index in self.touching(min(turns)[0] - reach, max([turn[1] for turn in turns]) + reach):
             self.packed[index] = b"".join([turn for turn in _records(self.packed[index]) if turn not in gone])
 
+    def is_large(self, index: int) -> bool:
+        return len(self.packed[index]) > BLOCK_TURNS * TURN_BYTES
+
     def split(self, index: int, committed: int) -> None:
         """Halve a block until its parts are small, so that counting one again stays cheap."""
-        if len(self.packed[index]) <= BLOCK_TURNS * TURN_BYTES:
+        if not self.is_large(index):
             return
         end = self.starts[index + 1] if index + 1 < len(self.starts) else committed + 1
         distinct = b"".join(dict.fromkeys(_records(self.packed[index])))

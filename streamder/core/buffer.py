@@ -6,18 +6,25 @@ from streamder.core.edges import TaggedTurn
 
 
 class Buffer:
-    """One side's pending turns, in order of their starts."""
+    """One side's pending turns. Most leave at the next commit, so only those that stay are sorted."""
 
     def __init__(self) -> None:
-        self.turns: SortedList[TaggedTurn] = SortedList()
         self.size = 0
+        self._arrived: list[TaggedTurn] = []
+        self._sorted: SortedList[TaggedTurn] = SortedList()
         self._longest = 0  # bounds how far back a search must look
 
+    @property
+    def turns(self) -> "SortedList[TaggedTurn]":
+        """In order of their starts."""
+        if self._arrived:
+            self._sort_in(self._arrived)
+            self._arrived = []
+        return self._sorted
+
     def add(self, turn: TaggedTurn) -> None:
-        self.turns.add(turn)
+        self._arrived.append(turn)
         self.size += 1
-        if turn[1] - turn[0] > self._longest:
-            self._longest = turn[1] - turn[0]
 
     def remove(self, turn: TaggedTurn) -> None:
         self.turns.remove(turn)
@@ -25,16 +32,21 @@ class Buffer:
 
     def pop_before(self, time: int) -> list[TaggedTurn]:
         """Take out the turns that start before `time`."""
+        due, self._arrived = self._arrived, []
+        if due and max(due)[0] >= time:
+            self._sort_in([turn for turn in due if turn[0] >= time])
+            due = [turn for turn in due if turn[0] < time]
+        if self.size > len(due):
+            due += [self._sorted.pop(0) for _ in range(self._sorted.bisect_left((time, 0, 0)))]
+        self.size -= len(due)
         if not self.size:
-            return []
-        if self.turns[-1][0] < time:  # the usual case, and far cheaper than popping each
-            turns = list(self.turns)
-            self.turns.clear()
-            self.size = self._longest = 0
-            return turns
-        count = self.turns.bisect_left((time, 0, 0))
-        self.size -= count
-        return [self.turns.pop(0) for _ in range(count)]
+            self._longest = 0
+        return due
 
     def overlapping(self, start: int, end: int) -> list[TaggedTurn]:
-        return [turn for turn in self.turns.irange((start - self._longest, 0, 0), (end, 0, 0)) if turn[1] > start]
+        turns = self.turns
+        return [turn for turn in turns.irange((start - self._longest, 0, 0), (end, 0, 0)) if turn[1] > start]
+
+    def _sort_in(self, turns: list[TaggedTurn]) -> None:
+        self._sorted.update(turns)
+        self._longest = max(self._longest, *[end - start for start, end, _ in turns])

@@ -1,13 +1,23 @@
 """Where collars sit."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from streamder.core import spans
-from streamder.core.edges import TIME_MASK, Edges, Ints, Spans
+from streamder.core.edges import COLLAR, TIME_MASK, Edges, Ints
+
+_EARLIEST = np.array(COLLAR)
 
 
-def zones(boundaries: Ints, collar: int) -> Spans:
-    return np.array((np.maximum(boundaries - collar, 0), boundaries + collar))
+def zones(boundaries: Ints, collar: int) -> Edges:
+    tagged: Edges = np.maximum(boundaries + _reach(collar), _EARLIEST)
+    return tagged
+
+
+@lru_cache
+def _reach(collar: int) -> Edges:
+    return np.array([[COLLAR - collar], [COLLAR + collar]])
 
 
 def written_boundaries(reference: Edges) -> Ints:

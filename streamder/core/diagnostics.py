@@ -1,77 +1,81 @@
-"""What `details=True` adds, all read off the tallies."""
+"""What `details=True` adds, all read off the tallies, for each of their recordings."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from streamder.core.mapping import Mapping, best_mapping
-from streamder.core.results import Ratios, Score, SpeakerScore, ratio
-from streamder.core.rules import PLAIN, Layer, Rules
-from streamder.core.speakers import Speakers
+from streamder.core.mapping import Mapping, best_sums, known_columns, matched
+from streamder.core.results import Ratios, Score, SpeakerScore
+from streamder.core.rules import PLAIN, Rules
+from streamder.core.speakers import Cast, Speakers
 from streamder.core.tally import Tallies, Tally
 from streamder.core.ticks import SECOND
 
 
 def diagnose(
-    tallies: Tallies,
-    rules: Rules,
-    mapping: Mapping,
-    solve: Callable[[Layer], Mapping],
-    reference: Speakers,
-    hypothesis: Speakers,
-) -> dict[str, Any]:
-    """The fields of a result. `solve` gives the mapping for a layer that is scored on its own."""
+    tallies: Tallies, rules: Rules, mappings: Sequence[Mapping], casts: Sequence[Cast]
+) -> Iterator[dict[str, Any]]:
+    """The fields of each result."""
     scored = tallies[rules.scored]
-    ratios = Ratios((scored.misdetected, scored.voiced), *_clustering(tallies[PLAIN], reference, hypothesis))
-    return {
-        **{layer.regions: Score(*tallies[layer].seconds(solve(layer))) for layer in rules.by_region},
-        **ratios.rates(),
-        "ratios": ratios,
-        "collar_removed": (tallies[rules.without_collar].total - scored.total) / SECOND,
-        "speakers": speaker_scores(scored, mapping, reference),
-        "shared": shared_seconds(scored, reference, hypothesis),
-    }
+    nonoverlap, single, overlap = [tallies[layer] for layer in rules.by_region]
+    # Nothing is shared in silence, so `nonoverlap` matches what `single` does.
+    alone, together = [matched(tallies, rules, layer, casts) for layer in rules.by_region[1:]]
+    removed = ((tallies[rules.without_collar].sums[0] - scored.sums[0]) / SECOND).tolist()
+    shared = shared_seconds(scored, casts)
+    for index, ratios in enumerate(_ratios(scored, tallies[PLAIN], casts)):
+        yield ratios.rates() | {
+            "ratios": ratios,
+            "nonoverlap": Score(*nonoverlap.seconds(alone[index], index)),
+            "single": Score(*single.seconds(alone[index], index)),
+            "overlap": Score(*overlap.seconds(together[index], index)),
+            "collar_removed": removed[index],
+            "speakers": speaker_scores(scored, mappings[index], casts[index][0], index),
+            "shared": shared[index],
+        }
 
 
-def _clustering(tally: Tally, reference: Speakers, hypothesis: Speakers) -> list[tuple[float, float]]:
-    """Speaker count error, purity, coverage and JER. The unknown speaker is no cluster."""
-    rows, columns = reference.in_order()[1], hypothesis.in_order()[1]
-    shared = tally.shared.take(rows, 0).take(columns, 1)
-    spoken, heard = tally.reference_speech[rows], tally.hypothesis_speech[columns]
-    speakers, clusters = int(np.count_nonzero(spoken)), int(np.count_nonzero(heard))
-
-    union = tally.reference_speech[:, None] + tally.hypothesis_speech - tally.shared
-    jaccard = tally.shared / np.maximum(union, 1)
-    return [
-        (abs(speakers - clusters), 1),
-        (int(shared.max(0, initial=0).sum()), int(heard.sum())),
-        (int(shared.max(1, initial=0).sum()), int(spoken.sum())),
-        (speakers - best_mapping(jaccard, reference, hypothesis).matched(jaccard), speakers),
+def _ratios(scored: Tally, plain: Tally, casts: Sequence[Cast]) -> Iterator[Ratios]:
+    """The unknown speaker is no cluster."""
+    known = known_columns(casts, plain.shared.shape[2])
+    shared, spoken, heard = plain.shared * known[:, None], plain.reference_speech, plain.hypothesis_speech * known
+    speakers, clusters = np.count_nonzero(spoken, 1), np.count_nonzero(heard, 1)
+    jaccard = shared / np.maximum(spoken[:, :, None] + heard[:, None] - shared, 1)
+    parts_and_wholes: list[Any] = [
+        scored.voicing[::-1],
+        (abs(speakers - clusters), np.ones_like(speakers)),
+        (shared.max(1, initial=0).sum(1), heard.sum(1)),
+        (shared.max(2, initial=0).sum(1), spoken.sum(1)),
+        (speakers - np.array(best_sums(jaccard, jaccard, casts)), speakers),
     ]
+    return map(Ratios, *[zip(parts.tolist(), wholes.tolist(), strict=True) for parts, wholes in parts_and_wholes])
 
 
-def speaker_scores(tally: Tally, mapping: Mapping, reference: Speakers) -> dict[str, SpeakerScore]:
-    partners = dict(zip(mapping.rows, zip(mapping.labels, mapping.columns, strict=True), strict=True))
-    labels, rows = reference.in_order()
+def speaker_scores(tally: Tally, mapping: Mapping, reference: Speakers, recording: int = 0) -> dict[str, SpeakerScore]:
+    spoken, heard = tally.reference_speech[recording].tolist(), tally.hypothesis_speech[recording].tolist()
+    partners = dict(zip(mapping.labels.values(), zip(mapping.labels, mapping.columns, strict=True), strict=True))
     speakers = {}
-    for label, row in zip(labels, rows.tolist(), strict=True):
-        if not (spoken := tally.reference_speech.item(row)):
+    for label in reference.in_order()[0]:
+        if not (ticks := spoken[row := reference.codes[label]]):
             continue
-        if row in partners:
-            partner, column = partners[row]
-            right, heard = tally.shared.item(row, column), tally.hypothesis_speech.item(column)
-            speakers[label] = SpeakerScore(spoken / SECOND, partner, right / spoken, ratio(right, heard))
+        if label in partners:
+            partner, column = partners[label]
+            right = tally.shared.item(recording, row, column)
+            precision = right / heard[column] if heard[column] else None
+            speakers[label] = SpeakerScore(ticks / SECOND, partner, right / ticks, precision)
         else:
-            speakers[label] = SpeakerScore(spoken / SECOND, None, 0.0, None)
+            speakers[label] = SpeakerScore(ticks / SECOND, None, 0.0, None)
     return speakers
 
 
-def shared_seconds(tally: Tally, reference: Speakers, hypothesis: Speakers) -> dict[str, dict[str, float]]:
-    (reference_labels, row_codes), (hypothesis_labels, column_codes) = reference.in_order(), hypothesis.in_order()
-    matrix = tally.shared.take(row_codes, 0).take(column_codes, 1)
-    rows, columns = matrix.nonzero()
-    shared: dict[str, dict[str, float]] = {}
-    for row, column, ticks in zip(rows.tolist(), columns.tolist(), matrix[rows, columns].tolist(), strict=True):
-        shared.setdefault(reference_labels[row], {})[hypothesis_labels[column]] = ticks / SECOND
-    return shared
+def shared_seconds(tally: Tally, casts: Sequence[Cast]) -> list[dict[str, dict[str, float]]]:
+    found: list[dict[str, dict[str, float]]] = []
+    for index, (reference, hypothesis) in enumerate(casts):
+        (reference_labels, row_codes), (hypothesis_labels, column_codes) = reference.in_order(), hypothesis.in_order()
+        matrix = tally.shared[index].take(row_codes, 0).take(column_codes, 1)
+        rows, columns = matrix.nonzero()
+        shared: dict[str, dict[str, float]] = {}
+        found.append(shared)
+        for row, column, ticks in zip(rows.tolist(), columns.tolist(), matrix[rows, columns].tolist(), strict=True):
+            shared.setdefault(reference_labels[row], {})[hypothesis_labels[column]] = ticks / SECOND
+    return found

@@ -17,13 +17,13 @@ Spans: TypeAlias = Ints  # (2, n) too, but bare times
 TIME_BITS = 47
 TIME_MASK = (1 << TIME_BITS) - 1
 REFERENCE, HYPOTHESIS = 0, 1 << 62  # the side bit, above the speaker's code
+UEM, COLLAR = -2 << TIME_BITS, -1 << TIME_BITS  # spans that the kernel sorts in with the turns
 
 # A turn on its own: start, end, and a tag that holds the bits above the time.
 TaggedTurn: TypeAlias = tuple[int, int, int]
 
 TURN_BYTES = 16
 _pack_edges = struct.Struct("<qq").pack
-NO_SPANS: Spans = np.empty((2, 0), np.int64)
 
 
 def unpack(packed: bytes) -> Edges:

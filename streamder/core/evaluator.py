@@ -1,7 +1,6 @@
 """The streaming scorer."""
 
 from copy import copy
-from functools import partial
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -9,17 +8,17 @@ from msgspec.structs import replace
 from streamder.core import kernel, state
 from streamder.core.diagnostics import shared_seconds, speaker_scores
 from streamder.core.edges import HYPOTHESIS, REFERENCE, unpack
-from streamder.core.mapping import Mapping
+from streamder.core.mapping import Mapping, mappings
 from streamder.core.mistakes import ErrorSpan, error_spans, unscored_spans
 from streamder.core.notices import turn_notices
 from streamder.core.results import Result, Score, SpeakerScore
 from streamder.core.rules import Rules
-from streamder.core.scoring import mapping_for, solve
+from streamder.core.scoring import solve
 from streamder.core.settings import DAY, Convention, FixedMapping, Regions, StreamSettings, Uem, check_uem
 from streamder.core.side import Side
 from streamder.core.snapshot import Deferred, Measures, Recent, Snapshot
 from streamder.core.stream import Limits, SideName, Stream
-from streamder.core.tally import Seconds, Tally
+from streamder.core.tally import Seconds, Shape, Tally
 from streamder.core.ticks import SECOND, to_open_span
 from streamder.core.timing import RECENT
 
@@ -89,7 +88,7 @@ class Evaluator:
     def snapshot(self) -> Snapshot:
         """The offline score of the events so far over [0, committed), with the best mapping for that time."""
         stream = self._stream
-        committed, waiting_for = self._settle()
+        committed, waiting_for = self._settle(final_tidy=False)
         reference, hypothesis = stream.reference, stream.hypothesis
         seconds = self._seconds(stream.ledger.tallies[stream.rules.scored], self._mapping)
         if committed >= stream.scores.due * SECOND:
@@ -130,9 +129,7 @@ class Evaluator:
     def errors(self, start: float = 0.0, end: float | None = None) -> list[ErrorSpan]:
         """The stretches that make up `window(start, end)`'s errors, in time order."""
         turns, first, last = self._committed_part(start, end)
-        return error_spans(
-            self._stream.rules, unpack(turns), first, last, self._mapping, *self._stream.speakers.values()
-        )
+        return error_spans(self._stream.rules, unpack(turns), first, last, self._mapping, *self._cast)
 
     def unscored(self, start: float = 0.0, end: float | None = None) -> list[tuple[float, float]]:
         """The committed time in a span that collars, the UEM and `regions` leave out."""
@@ -146,8 +143,7 @@ class Evaluator:
         turns, first, last = self._committed_part(start, end)
         rules, tally = Rules(replace(self.settings, details=True)), Tally(self._stream.shape)
         kernel.count({rules.scored: tally}, rules, unpack(turns), first, last)
-        reference, hypothesis = self._stream.speakers.values()
-        return speaker_scores(tally, self._mapping, reference), shared_seconds(tally, reference, hypothesis)
+        return speaker_scores(tally, self._mapping, self._cast[0]), shared_seconds(tally, [self._cast])[0]
 
     def samples(self) -> list[tuple[float, float, float, float, float]]:
         """Up to 400 earlier snapshots, spread over the whole stream: the time and the four durations."""
@@ -162,36 +158,40 @@ class Evaluator:
         self.settings = stream.settings
         self.reference = Side(stream, REFERENCE)
         self.hypothesis = Side(stream, HYPOTHESIS)
+        self._cast = stream.speakers[REFERENCE], stream.speakers[HYPOTHESIS]
         self._mapping = Mapping({}, [], [])
         self._diagnostics: dict[str, Any] = {}
         self._solved_at = -1
 
-    def _settle(self) -> tuple[int, SideName | None]:
+    def _settle(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
         """Commit what can be, and re-solve the mapping if the tally has changed."""
         stream = self._stream
-        horizon = stream.commit()
+        horizon = stream.commit(final_tidy)
         if self._solved_at != stream.ledger.changes and self.settings.reference:
             self._solved_at = stream.ledger.changes
-            self._mapping, self._diagnostics = solve(stream.ledger.tallies, stream.rules, *stream.speakers.values())
+            [(self._mapping, self._diagnostics)] = solve(stream.ledger.tallies, stream.rules, [self._cast])
             stream.mappings.note(self._mapping.labels, horizon[0] / SECOND)
         return horizon
 
     def _first_pass(self) -> Seconds:
         stream = self._stream
         tallies, rules = stream.ledgers[-1].tallies, stream.rules
-        mapping = mapping_for(tallies, rules, stream.speakers[REFERENCE], stream.speakers[HYPOTHESIS], rules.scored)
+        [mapping] = mappings(tallies, rules, rules.scored, [self._cast])
         return self._seconds(tallies[rules.scored], mapping)
 
     def _measures(self, committed: int) -> Deferred:
         stream, timing = self._stream, self._stream.timing
         part = self._part(committed - min(RECENT, stream.history), committed)
-        shape, mapping, rtf = stream.shape, self._mapping, timing.rtf(since=timing.marks[0])
+        rules, shape, mapping, rtf = stream.rules, stream.shape, self._mapping, timing.rtf(since=timing.marks[0])
         steps, lags = timing.steps.copy(), timing.lags.copy()
-        count = partial(_count, stream.rules, *part, shape, mapping)
-        return Deferred(lambda: Measures(Recent(*count(), rtf), steps.percentiles(), lags.percentiles()))
+        return Deferred(
+            lambda: Measures(
+                Recent(*_count(rules, *part, shape, mapping), rtf), steps.percentiles(), lags.percentiles()
+            )
+        )
 
     def _seconds(self, tally: Tally, mapping: Mapping) -> Seconds:
-        return tally.seconds(mapping) if self.settings.reference else NO_SCORE
+        return tally.seconds(mapping.matched(tally.shared[0])) if self.settings.reference else NO_SCORE
 
     def _committed_part(self, start: float, end: float | None) -> tuple[bytes, int, int]:
         first, last = to_open_span(start, end)
@@ -206,7 +206,7 @@ class Evaluator:
         return ledger.between(first, last) if self.settings.reference else b"", first, last
 
 
-def _count(rules: Rules, turns: bytes, start: int, end: int, shape: tuple[int, int], mapping: Mapping) -> Seconds:
+def _count(rules: Rules, turns: bytes, start: int, end: int, shape: Shape, mapping: Mapping) -> Seconds:
     tally = Tally(shape)
     kernel.count({rules.scored: tally}, rules, unpack(turns), start, end)
-    return tally.seconds(mapping)
+    return tally.seconds(mapping.matched(tally.shared[0]))

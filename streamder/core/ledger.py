@@ -19,7 +19,7 @@ class Ledger:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.tallies = new_tallies(rules, (0, 0))
+        self.tallies = new_tallies(rules, (1, 0, 0))
         self.committed = 0
         self.changes = 0  # rises whenever the tallies do
         self.pending = {REFERENCE: Buffer(), HYPOTHESIS: Buffer()}
@@ -34,7 +34,7 @@ class Ledger:
 
     def add(self, turn: TaggedTurn) -> None:
         start, end, tag = turn
-        side = tag & HYPOTHESIS
+        side = HYPOTHESIS if tag >= HYPOTHESIS else REFERENCE
         if start - self._reach[side] < self.committed:
             self._take_out(side, start, end)
         self._file(side, turn)
@@ -88,13 +88,14 @@ class Ledger:
         opened = [(time, FOREVER, tag) for tag, time in self.open.items() if tag & HYPOTHESIS == side]
         return [*self.pending[side].overlapping(start, end), *self.blocks.overlapping(side, start, end), *opened]
 
-    def commit(self, time: int, keep_from: int) -> None:
-        """Bring the tallies up to `time`, and forget the blocks that end by `keep_from`."""
+    def commit(self, time: int) -> None:
+        """Bring the tallies up to `time`."""
         blocks, last = self.blocks, len(self.blocks.starts) - 1
         for side, buffer in self.pending.items():
-            if turns := buffer.pop_before(time + self._reach[side]):
+            if buffer.size and (turns := buffer.pop_before(time + self._reach[side])):
                 blocks.packed[last] += pack(turns)
-                self._grown.add(last)
+                if blocks.is_large(last):
+                    self._grown.add(last)
 
         counted = self.committed
         for index in self._taken_out:
@@ -108,9 +109,11 @@ class Ledger:
         if self.rules.follows_reference:
             self._follow_reference()
 
+    def tidy(self, keep_from: int) -> None:
+        """After a commit, split the blocks that have grown large, and forget those that end by `keep_from`."""
         if self._grown:
             for index in sorted(self._grown, reverse=True):
-                blocks.split(index, time)
+                self.blocks.split(index, self.committed)
             self._grown.clear()
             self._forget(keep_from)
 

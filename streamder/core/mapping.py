@@ -1,15 +1,18 @@
 """The one-to-one mapping of speakers that maximises shared time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from math import fsum
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from streamder.core.edges import Ints
+from streamder.core.rules import Layer, Rules
 from streamder.core.settings import FixedMapping
-from streamder.core.speakers import Speakers
+from streamder.core.speakers import Cast, Speakers
+from streamder.core.tally import Tallies
 
 LOGGED_CHANGES = 50
 
@@ -24,11 +27,6 @@ class Mapping(NamedTuple):
     def matched(self, gain: Any) -> float:
         matched: float = sum(map(gain.item, self.rows, self.columns))
         return matched
-
-    def add(self, hypothesis: str, reference: str, row: int, column: int) -> None:
-        self.labels[hypothesis] = reference
-        self.rows.append(row)
-        self.columns.append(column)
 
 
 class MappingChange(msgspec.Struct, frozen=True):
@@ -58,38 +56,81 @@ class MappingLog(msgspec.Struct):
             self.latest = (*self.latest, *changes)[-LOGGED_CHANGES:]
 
 
-def best_mapping(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mapping:
+def mappings(tallies: Tallies, rules: Rules, layer: Layer, casts: Sequence[Cast]) -> list[Mapping]:
+    """Each recording's mapping, for a layer that is scored on its own."""
+    if (fixed := rules.settings.mapping) is not None:
+        shared = tallies[rules.mapped_on(layer)].shared
+        return [_fixed(fixed, shared[index], *cast) for index, cast in enumerate(casts)]
+    gain = _gain(tallies, rules, layer)
+    return [_best(gain[index], *cast) for index, cast in enumerate(casts)]
+
+
+def matched(tallies: Tallies, rules: Rules, layer: Layer, casts: Sequence[Cast]) -> list[float]:
+    """The time that those mappings match. It is the same however a tie is broken, so labels can stay out of it."""
+    shared = tallies[layer].shared
+    if rules.settings.mapping is not None:
+        return [mapping.matched(shared[index]) for index, mapping in enumerate(mappings(tallies, rules, layer, casts))]
+    known = known_columns(casts, shared.shape[2])[:, None]
+    return best_sums(_gain(tallies, rules, layer) * known, shared * known, casts)
+
+
+def best_sums(gain: Any, values: Any, casts: Sequence[Cast]) -> list[float]:
+    """For each recording, the sum of `values` over the pairs that gain most."""
+    solve, sums = _solver(), []
+    for index, (reference, hypothesis) in enumerate(casts):
+        rows, columns = solve(gain[index, : len(reference.labels), : len(hypothesis.labels)], True)
+        sums.append(fsum(values[index][rows, columns].tolist()))
+    return sums
+
+
+def known_columns(casts: Sequence[Cast], width: int) -> Ints:
+    """1 for each hypothesis speaker, but 0 for the unknown one."""
+    known = np.ones((len(casts), width), np.int64)
+    for index, (_, hypothesis) in enumerate(casts):
+        if None in hypothesis.codes:
+            known[index, hypothesis.codes[None]] = 0
+    return known
+
+
+def _gain(tallies: Tallies, rules: Rules, layer: Layer) -> Any:
+    scored, deciding = tallies[layer].shared, tallies[rules.mapped_on(layer)].shared
+    if deciding is scored:
+        return scored
+    # Tied mappings can score differently here. Scored time, shrunk to under a tick in all, picks the kindest.
+    return deciding + scored / (2 * scored.sum((1, 2), keepdims=True) + 1)
+
+
+def _best(gain: Any, reference: Speakers, hypothesis: Speakers) -> Mapping:
     """The Hungarian solution for a matrix of gains by speaker code. Pairs that gain nothing are left out.
 
     The solver sees only speakers with something to gain, sorted by label, so that
     ties break the same way in whatever order the turns arrived.
     """
-    (reference_labels, row_codes), (hypothesis_labels, column_codes) = (
-        reference.in_order(),
-        hypothesis.in_order(),
-    )
-    gain = gain.take(row_codes, 0).take(column_codes, 1)
-    rows, columns = np.add.reduce(gain, 1).nonzero()[0], np.add.reduce(gain, 0).nonzero()[0]
-    chosen_rows, chosen_columns = _solver()(gain.take(rows, 0).take(columns, 1), True)
-    mapping = Mapping({}, [], [])
-    for row, column in zip(rows[chosen_rows].tolist(), columns[chosen_columns].tolist(), strict=True):
-        if gain.item(row, column):
-            mapping.add(
-                hypothesis_labels[column], reference_labels[row], row_codes.item(row), column_codes.item(column)
-            )
-    return mapping
+    rows, columns = reference.in_order()[1], hypothesis.in_order()[1]
+    columns = columns[np.add.reduce(gain, 0)[columns].nonzero()]
+    gain = gain.take(columns, 1)
+    rows = rows[np.add.reduce(gain, 1)[rows].nonzero()]
+    gain = gain.take(rows, 0)
+    chosen = _solver()(gain, True)
+    gaining = gain[chosen].nonzero()
+    chosen_rows, chosen_columns = rows[chosen[0][gaining]].tolist(), columns[chosen[1][gaining]].tolist()
+    return _labelled(chosen_rows, chosen_columns, reference, hypothesis)
 
 
-def fixed_mapping(fixed: FixedMapping, shared: Ints, reference: Speakers, hypothesis: Speakers) -> Mapping:
+def _labelled(rows: list[int], columns: list[int], reference: Speakers, hypothesis: Speakers) -> Mapping:
+    labels: Any = {hypothesis.labels[column]: reference.labels[rows[index]] for index, column in enumerate(columns)}
+    return Mapping(labels, rows, columns)
+
+
+def _fixed(fixed: FixedMapping, shared: Ints, reference: Speakers, hypothesis: Speakers) -> Mapping:
     """The user's pairs, less those that share no time."""
-    mapping = Mapping({}, [], [])
+    rows, columns = [], []
     for label in hypothesis.in_order()[0]:
         partner = fixed.get(label) if isinstance(fixed, dict) else label
-        if partner is not None and partner in reference.codes:
-            row, column = reference.codes[partner], hypothesis.codes[label]
-            if shared.item(row, column):
-                mapping.add(label, partner, row, column)
-    return mapping
+        if partner in reference.codes and shared.item(reference.codes[partner], hypothesis.codes[label]):
+            rows.append(reference.codes[partner])
+            columns.append(hypothesis.codes[label])
+    return _labelled(rows, columns, reference, hypothesis)
 
 
 @cache

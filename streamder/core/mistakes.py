@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from streamder.core import kernel, spans
-from streamder.core.edges import Edges, Spans
+from streamder.core.edges import Edges
 from streamder.core.mapping import Mapping
 from streamder.core.rules import Rules
 from streamder.core.speakers import Speakers
+from streamder.core.sweep import Sweep
 from streamder.core.ticks import SECOND
 
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
@@ -45,7 +45,7 @@ def error_spans(
     found: list[ErrorSpan] = []
     latest: dict[_Verdict, int] = {}
     partner = dict(zip(mapping.columns, mapping.rows, strict=True))
-    for first, last, rows, columns in _frames(rules, turns, max(start, rules.first), min(end, rules.last)):
+    for first, last, rows, columns in _frames(rules, turns, start, end):
         unheard = tuple(sorted([str(reference.labels[row]) for row in rows - set(map(partner.get, columns))]))
         unfounded = [hypothesis.labels[column] for column in columns if partner.get(column) not in rows]
         for verdict in _verdicts(unheard, tuple(sorted(unfounded, key=str))):
@@ -60,14 +60,10 @@ def error_spans(
 
 def unscored_spans(rules: Rules, turns: Edges, start: int, end: int) -> list[tuple[float, float]]:
     """What collars, the UEM and `regions` leave out of [start, end)."""
-    _, times, references = kernel.speech(rules, turns, start, end)
-    scored = np.clip(_scored(rules, turns, times[:, :references], start, end), rules.first, rules.last)
-    gaps = np.clip(spans.gaps(scored[:, scored[0] < scored[1]]), start, max(start, end))
-    return [(first / SECOND, last / SECOND) for first, last in gaps.T.tolist() if first < last]
-
-
-def _scored(rules: Rules, turns: Edges, speech: Spans, start: int, end: int) -> Spans:
-    return spans.gaps(*rules.left_out(rules.scored, turns, speech, start, end))
+    sweep = Sweep(rules, turns, start, end)
+    scored = sweep.scored(rules.scored)[:-1] & (sweep.times[:-1] < sweep.times[1:])
+    firsts, lasts = np.append(start, sweep.times[1:][scored]), np.append(sweep.times[:-1][scored], end)
+    return [(first, last) for first, last in (np.array((firsts, lasts)).T[firsts < lasts] / SECOND).tolist()]
 
 
 def _verdicts(unheard: tuple[str, ...], unfounded: tuple[str | None, ...]) -> Iterator[_Verdict]:
@@ -80,20 +76,15 @@ def _verdicts(unheard: tuple[str, ...], unfounded: tuple[str | None, ...]) -> It
 
 def _frames(rules: Rules, turns: Edges, start: int, end: int) -> Iterator[tuple[int, int, set[int], set[int]]]:
     """Each scored stretch in which nobody starts or stops, with the codes of those who talk."""
-    if start >= end:
-        return
-    codes, times, references = kernel.speech(rules, turns, start, end)
-    scored = _scored(rules, turns, times[:, :references], start, end)
-    owners = [(int(index >= references), code) for index, code in enumerate(codes.tolist())]
-    owners += [(2, 0)] * scored.shape[1]
-    edges = sorted(
-        (time, is_start, owner)
-        for (first, last), owner in zip(np.hstack((times, scored)).T.tolist(), owners, strict=True)
-        if first < last
-        for time, is_start in ((first, True), (last, False))
-    )
-    active: tuple[set[int], ...] = (set(), set(), set())  # reference, hypothesis, scored time
-    for (time, is_start, (group, code)), (following, _, _) in pairwise(edges):
-        (active[group].add if is_start else active[group].remove)(code)
-        if time < following and active[2]:
-            yield time, following, active[0], active[1]
+    sweep = Sweep(rules, turns, start, end)
+    rows: set[int] = set()
+    columns: set[int] = set()
+    toggles: list[tuple[set[int], int] | None] = [None] * len(sweep.times)
+    for turn, (code, first, last) in enumerate(zip(sweep.codes.tolist(), *sweep.ranks.tolist(), strict=True)):
+        toggles[first] = toggles[last] = (rows if turn < sweep.references else columns, code)
+    frames = zip(pairwise(sweep.times.tolist()), sweep.scored(rules.scored).tolist(), toggles, strict=False)
+    for (first, last), scored, toggle in frames:
+        if toggle:  # rather than add or remove, as a speaker's next start may be listed before their stop
+            toggle[0].symmetric_difference_update(toggle[1:])
+        if scored and first < last:
+            yield first, last, rows, columns

@@ -11,14 +11,14 @@ _ALL_TIME = Rules(Settings())
 
 def relabelled(old: list[TaggedTurn], new: list[TaggedTurn], start: int, end: int) -> int:
     """Ticks of speech in [start, end) that went to another speaker: the new turns' confusion with the old."""
-    if not old or not new:
-        return 0
     codes = {tag: code for code, tag in enumerate({tag for _, _, tag in old + new})}
+    if not old or not new or len(codes) == 1:
+        return 0
     turns = pack(
         (first, last, side | codes[tag] << TIME_BITS)
         for side, version in ((REFERENCE, old), (HYPOTHESIS, new))
         for first, last, tag in version
     )
-    tally = Tally((len(codes), len(codes)))
+    tally = Tally((1, len(codes), len(codes)))
     kernel.count({_ALL_TIME.scored: tally}, _ALL_TIME, unpack(turns), start, end)
-    return tally.total - tally.miss - int(tally.shared.trace())
+    return int(tally.sums[2, 0] - tally.shared[0].trace())

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamder.core import collars, spans
-from streamder.core.edges import HYPOTHESIS, NO_SPANS, Edges, Ints, Spans
+from streamder.core.edges import HYPOTHESIS, UEM, Edges
 from streamder.core.settings import Regions, Settings
 from streamder.core.ticks import FOREVER
 
-_ALL_TIME = np.array([0, FOREVER])
+_ALL_TIME = np.array([[UEM], [UEM + FOREVER]])
 
 
 class Layer(NamedTuple):
@@ -30,28 +30,26 @@ class Rules:
         self.follows_reference = settings.convention == "md-eval" and settings.uem is None
 
         self.scored = Layer(self.collar, settings.regions)
-        self.layers = [self.scored, self.mapped_on(self.scored)]
+        layers = [self.scored, self.mapped_on(self.scored)]
         self.by_speaker: tuple[Layer, ...] = ()
         if settings.details:
             self.by_region = [Layer(self.collar, regions) for regions in ("nonoverlap", "single", "overlap")]
             self.without_collar = Layer(0, settings.regions)
             self.by_speaker = (self.scored, PLAIN)
-            self.layers += [*self.by_region, self.without_collar, PLAIN]
+            layers += [*self.by_region, self.without_collar, PLAIN]
+        self.layers = list(dict.fromkeys(layers))
 
-        # The UEM is held as its outer edges and the holes between its spans: most have none.
-        self.first, self.last, self._holes, self._uem_edges = 0, FOREVER, NO_SPANS, _ALL_TIME
+        self._uem: Edges = _ALL_TIME
         if isinstance(settings.uem, tuple):
-            uem = np.rint(np.array(settings.uem).T * 1e6).astype(np.int64)
-            edges = _edges(self.on_grid(uem))
-            self.first, self.last, self._holes = int(edges[0]), int(edges[-1]), edges[1:-1].reshape(-1, 2).T.copy()
-            self._uem_edges = _edges(uem)
+            self.confine(uem_ticks(settings))
+
+    def confine(self, uem: list[tuple[int, int]]) -> None:
+        """Score only these spans."""
+        self._uem = np.array([(UEM + start, UEM + end) for start, end in spans.joined(uem)]).T.copy()
 
     def mapped_on(self, layer: Layer) -> Layer:
         """The layer whose shared time decides the mapping for `layer`."""
         return layer if self.settings.convention == "default" else PLAIN
-
-    def on_grid(self, turns: Edges) -> Edges:
-        return turns if self.frame == 1 else spans.widened(turns, self.frame)
 
     def floor(self, time: int) -> int:
         return time - time % self.frame
@@ -59,31 +57,24 @@ class Rules:
     def ceil(self, time: int) -> int:
         return time + -time % self.frame
 
-    def left_out(self, layer: Layer, written: Edges, speech: Spans, start: int, end: int) -> list[Spans]:
-        """What `layer` leaves out of [start, end), given the written turns and the reference speech."""
-        left_out = []
-        if self._holes.size:
-            opens, closes = self._holes
-            left_out.append(self._holes[:, closes.searchsorted(start) : opens.searchsorted(end)])
-        if layer.collar:
-            reference = written.compress(written[0] < HYPOTHESIS, axis=1)
+    def marked(self, turns: Edges, start: int, end: int) -> Edges:
+        """The turns with their collars and the UEM's spans about [start, end), all on the grid."""
+        uem = self._uem
+        if uem.shape[1] > 1:
+            uem = uem[:, uem[1].searchsorted(UEM + start - self.frame) : uem[0].searchsorted(UEM + end + self.frame)]
+        parts = [uem, turns]
+        if self.collar:
+            reference = turns.compress(turns[0] < HYPOTHESIS, axis=1)
             if self.settings.convention == "dscore":
-                boundaries = collars.dscore_boundaries(reference, self._uem_edges)
+                boundaries = collars.dscore_boundaries(reference, self._uem.ravel("F") - UEM)
             else:
                 boundaries = collars.written_boundaries(reference)
-            left_out.append(self.on_grid(collars.zones(boundaries, layer.collar)))
-        if layer.regions in ("nonoverlap", "single"):
-            left_out.append(spans.doubled(speech))
-        if layer.regions == "single":
-            left_out.append(spans.gaps(speech))
-        if layer.regions == "overlap":
-            left_out.append(spans.gaps(spans.doubled(speech)))
-        return left_out
+            parts.append(collars.zones(boundaries, self.collar))
+        marked = np.concatenate(parts, 1)
+        return marked if self.frame == 1 else spans.widened(marked, self.frame)
 
 
-def _edges(uem: Spans) -> Ints:
-    """Starts and ends by turns, with spans that overlap or touch joined."""
-    outside = spans.gaps(uem)
-    apart = outside[0] < outside[1]
-    apart[0] = True  # even when the first span starts at 0
-    return outside.compress(apart, axis=1).T.ravel()[1:-1]
+def uem_ticks(settings: Settings) -> list[tuple[int, int]]:
+    """Empty without a UEM."""
+    uem = settings.uem if isinstance(settings.uem, tuple) else ()
+    return [(round(start * 1e6), round(end * 1e6)) for start, end in uem]

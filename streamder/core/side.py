@@ -168,8 +168,8 @@ class Side:
     def _enrol(self, labels: list[str | None]) -> None:
         if self._side == REFERENCE and None in labels:
             raise InputError(UNKNOWN_IN_REFERENCE)
-        if any(label not in self._codes for label in labels):
-            self._stream.enrol(self._side, labels)
+        if new := [label for label in dict.fromkeys(labels) if label not in self._codes]:
+            self._stream.enrol(self._side, new)
 
     def _tag(self, speaker: Speaker) -> int:
         label = speaker if type(speaker) is str else to_label(speaker)

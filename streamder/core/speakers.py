@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import count
 from numbers import Integral
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -33,14 +33,16 @@ class Speakers:
         self.codes = dict(zip(self.labels, count()))
         self.limit = limit
         self._in_order: tuple[list[str], Ints] | None = None
-        self._require_within_limit([])
+        if len(self.labels) > limit:
+            self._refuse(self.labels)
 
-    def enrol(self, labels: Iterable[str | None]) -> None:
-        """Give every new label a code, or give none of them one."""
-        new = [label for label in dict.fromkeys(labels) if label not in self.codes]
-        self._require_within_limit(new)
-        self.codes.update(zip(new, count(len(self.labels))))
-        self.labels += new
+    def enrol(self, new: list[str | None]) -> None:
+        """Give each of these distinct new labels a code, or give none of them one."""
+        if len(self.labels) + len(new) > self.limit:
+            self._refuse(self.labels + new)
+        for label in new:
+            self.codes[label] = len(self.labels)
+            self.labels.append(label)
         self._in_order = None
 
     def in_order(self) -> tuple[list[str], Ints]:
@@ -50,7 +52,8 @@ class Speakers:
             self._in_order = known, np.array([self.codes[label] for label in known], np.int64)
         return self._in_order
 
-    def _require_within_limit(self, new: list[str | None]) -> None:
-        if len(self.labels) + len(new) > self.limit:
-            extra = (self.labels + new)[self.limit]
-            raise LimitError(f"speaker {shown(extra)} is past the limit of {self.limit:,} speakers a side")
+    def _refuse(self, labels: list[str | None]) -> NoReturn:
+        raise LimitError(f"speaker {shown(labels[self.limit])} is past the limit of {self.limit:,} speakers a side")
+
+
+Cast: TypeAlias = tuple[Speakers, Speakers]  # a recording's reference and hypothesis speakers

@@ -127,19 +127,22 @@ def _load_ledger(saved: _Ledger, ledger: Ledger) -> None:
 
 
 def _dump_tally(tally: Tally) -> _Tally:
-    rows, columns = tally.shared.nonzero()
-    cells = np.array((rows, columns, tally.shared[rows, columns])).T.tolist()
+    shared = tally.shared[0]
+    rows, columns = shared.nonzero()
+    cells = np.array((rows, columns, shared[rows, columns])).T.tolist()
     spoken, heard = (
-        {code: ticks for code, ticks in enumerate(speech.tolist()) if ticks}
+        {code: ticks for code, ticks in enumerate(speech[0].tolist()) if ticks}
         for speech in (tally.reference_speech, tally.hypothesis_speech)
     )
-    return _Tally(tally.total, tally.miss, tally.false_alarm, tally.voiced, tally.misdetected, spoken, heard, cells)
+    (total, answered, paired), (voiced, misdetected) = tally.sums[:, 0].tolist(), tally.voicing[:, 0].tolist()
+    return _Tally(total, total - paired, answered - paired, voiced, misdetected, spoken, heard, cells)
 
 
 def _load_tally(saved: _Tally, tally: Tally) -> None:
-    tally.total, tally.miss, tally.false_alarm = saved.total, saved.miss, saved.false_alarm
-    tally.voiced, tally.misdetected = saved.voiced, saved.misdetected
-    tally.reference_speech[list(saved.reference_speech)] = list(saved.reference_speech.values())
-    tally.hypothesis_speech[list(saved.hypothesis_speech)] = list(saved.hypothesis_speech.values())
+    paired = saved.total - saved.miss
+    tally.sums[:, 0] = saved.total, paired + saved.false_alarm, paired
+    tally.voicing[:, 0] = saved.voiced, saved.misdetected
+    tally.reference_speech[0, list(saved.reference_speech)] = list(saved.reference_speech.values())
+    tally.hypothesis_speech[0, list(saved.hypothesis_speech)] = list(saved.hypothesis_speech.values())
     for row, column, ticks in saved.cells:
-        tally.shared[row, column] = ticks
+        tally.shared[0, row, column] = ticks

@@ -14,6 +14,7 @@ from streamder.core.rules import Rules
 from streamder.core.samples import Samples
 from streamder.core.settings import StreamSettings
 from streamder.core.speakers import MAX_SPEAKERS, Speakers
+from streamder.core.tally import Shape
 from streamder.core.ticks import FOREVER, SECOND
 from streamder.core.timing import Timing
 
@@ -59,11 +60,12 @@ class Stream:
             self.reference.closed, self.reference.watermark = True, FOREVER
         self.timing = Timing()
         self.history = FOREVER if settings.history is None else round(settings.history * 1e6)
+        self._kept = self.history + self.rules.collar + self.rules.frame
         self.refused = 0
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.speakers[REFERENCE].labels), len(self.speakers[HYPOTHESIS].labels)
+    def shape(self) -> Shape:
+        return 1, len(self.speakers[REFERENCE].labels), len(self.speakers[HYPOTHESIS].labels)
 
     def horizon(self) -> tuple[int, SideName | None]:
         """The committed time, and the side that holds it there."""
@@ -76,11 +78,13 @@ class Stream:
             return self.rules.floor(collar_horizon), "reference"
         return self.rules.floor(hypothesis.watermark), "hypothesis"
 
-    def commit(self) -> tuple[int, SideName | None]:
-        """Count up to the horizon, and return it."""
+    def commit(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
+        """Count up to the horizon, and return it. A finished stream needs tidy blocks only to be queried or saved."""
         committed, waiting_for = self.horizon()
         for ledger in self.ledgers:
-            ledger.commit(committed, keep_from=committed - self.history - self.rules.collar - self.rules.frame)
+            ledger.commit(committed)
+            if waiting_for or final_tidy:
+                ledger.tidy(committed - self._kept)
         return committed, waiting_for
 
     def enrol(self, side: int, labels: list[str | None]) -> None:

@@ -16,7 +16,7 @@ from streamder.core.ticks import MAX_SECONDS, SECOND, to_span
 Turn: TypeAlias = tuple[Speaker, float, float]
 
 # As arrays, because numpy converts a Python number anew in every call.
-_MAX_SECONDS, _SECOND, _ZERO, _TIME_BITS = map(np.array, (MAX_SECONDS, float(SECOND), 0, TIME_BITS))
+_SECOND, _TIME_BITS = np.array(float(SECOND)), np.array(TIME_BITS)
 
 
 class Turns:
@@ -24,14 +24,16 @@ class Turns:
 
     def __init__(self, speakers: Speakers, codes: Ints, times: Spans) -> None:
         self.speakers = speakers
-        self.cut = int(np.count_nonzero(times[0] < _ZERO))
-        if self.cut:
+        self.cut = self.empty = 0
+        first, self.end = _range(times)  # no turn ends later
+        if first < 0:
+            self.cut, self.end = int(np.count_nonzero(times[0] < 0)), max(self.end, 0)
             times = np.maximum(times, 0)
         self.edges: Edges = times + (codes << _TIME_BITS)
         lasting = times[0] < times[1]
-        self.empty = len(lasting) - int(np.count_nonzero(lasting))
-        if self.empty:
+        if np.count_nonzero(lasting) < len(lasting):
             self.edges = self.edges[:, lasting]
+            self.empty = len(lasting) - len(self)
 
     @classmethod
     def from_tuples(cls, turns: Iterable[Turn]) -> Self:
@@ -50,21 +52,22 @@ class Turns:
             speakers = Speakers(labels.values())
             code_of = {name: speakers.codes[label] for name, label in labels.items()}
             # itemgetter gives a tuple only for two or more.
-            coded = itemgetter(*names)(code_of) if count > 1 else [0] * count
+            codes = itemgetter(*names)(code_of) if count > 1 else [0] * count
             # struct is the quickest way from Python numbers to an array, and takes no text for a number.
-            codes = struct.Struct(f"{count}q").pack(*coded)
             column = struct.Struct(f"{count}d").pack
             seconds: Any = np.ndarray((2, count), np.float64, column(*starts) + column(*ends))
-            if np.count_nonzero(np.abs(seconds) <= _MAX_SECONDS) == 2 * count:
+            first, last = _range(seconds)
+            if first >= -MAX_SECONDS and last <= MAX_SECONDS:
                 times = np.rint(seconds * _SECOND).astype(np.int64)
-                if not np.count_nonzero(times[1] < times[0]):
-                    return cls(speakers, np.frombuffer(codes, np.int64), times)
+                turns = cls(speakers, np.frombuffer(struct.Struct(f"{count}q").pack(*codes), np.int64), times)
+                if not (turns.empty and (times[1] < times[0]).any()):
+                    return turns
         except (TypeError, ValueError, struct.error):
             pass
         _refuse(list(zip(names, starts, ends, strict=True)))
 
     def __len__(self) -> int:
-        return len(self.edges[0])
+        return int(self.edges.shape[1])
 
     def __iter__(self) -> Iterator[tuple[str | None, float, float]]:
         labels = self.speakers.labels
@@ -92,6 +95,11 @@ def check_turns(turns: Iterable[Turn]) -> list[tuple[str | None, int, int]]:
         except (TypeError, ValueError):
             raise InputError(f"turn {number} must be (speaker, start, end), not {shown(turn)}") from None
     return checked
+
+
+def _range(values: Any) -> tuple[Any, Any]:
+    """The least and the greatest, or NaN if there is one. On a short array, `min` and `max` take twice as long."""
+    return (values.item(values.argmin()), values.item(values.argmax())) if values.size else (0, 0)
 
 
 def _listed(turns: Iterable[Turn]) -> list[Turn]:

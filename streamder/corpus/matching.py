@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from streamder.core.errors import InputError, named_in_errors, shown
 from streamder.core.notices import counted
 from streamder.core.settings import Uem
+from streamder.core.speakers import UNKNOWN_IN_REFERENCE
 from streamder.core.turns import Turns
 from streamder.formats.objects import as_turns
 from streamder.formats.reading import read_turns
@@ -52,7 +53,10 @@ def match(
 
 
 def pair(reference: Any, hypothesis: Any, uem: Uem | None) -> Pair:
-    return Pair(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), uem)
+    turns = Pair(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), uem)
+    if None in turns.reference.speakers.codes:
+        raise InputError(UNKNOWN_IN_REFERENCE)
+    return turns
 
 
 def listed(names: Collection[str], most: int = 5) -> str:
@@ -62,7 +66,7 @@ def listed(names: Collection[str], most: int = 5) -> str:
 
 def _turns(given: Any, side: str) -> Turns:
     with named_in_errors(side):
-        if not isinstance(given, str | PathLike):
+        if not isinstance(given, (str, PathLike)):
             return as_turns(given)
         recordings = read_turns(given, is_reference=side == "reference")
         if len(recordings) > 1:

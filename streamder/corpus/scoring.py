@@ -6,8 +6,9 @@ from copy import copy
 import msgspec
 
 from streamder.core.errors import named_in_errors
+from streamder.core.group import Finished
 from streamder.core.results import Result
-from streamder.core.scoring import score_turns
+from streamder.core.scoring import score_finished
 from streamder.core.settings import Convention, FixedMapping, Regions, Settings, Uem, check_uem
 from streamder.corpus.matching import AnyTurns, TurnsByRecording, UemByRecording, match, pair
 from streamder.corpus.report import Report, pool
@@ -38,7 +39,8 @@ def score(
         mapping=copy(mapping),
     )
     turns = pair(reference, hypothesis, uem)
-    return score_turns(turns.reference, turns.hypothesis, settings)
+    (result,) = score_finished([Finished(turns.reference, turns.hypothesis, settings)], settings)
+    return result
 
 
 def score_corpus(
@@ -70,13 +72,19 @@ def score_corpus(
         mapping=copy(mapping),
     )
     pairs, notices = match(reference, hypothesis, uem, skip_unmatched)
+    finished = (Finished(*turns[:2], _own(settings, name, turns.uem)) for name, turns in pairs.items())
     results = {}
-    for recording, turns in pairs.items():
-        with named_in_errors(f"recording {recording!r}"):
-            own = settings if uem is None else msgspec.structs.replace(settings, uem=check_uem(turns.uem))
-            results[recording] = result = score_turns(turns.reference, turns.hypothesis, own)
+    for recording, result in zip(pairs, score_finished(finished, settings), strict=True):
+        results[recording] = result
         notices += [f"{recording}: {notice}" for notice in result.notices]
         if progress:
             progress(len(results), len(pairs))
     rtf = None if times is None else mean_rtf(results, times)
     return Report(pool(results.values(), settings, rtf), results, tuple(notices))
+
+
+def _own(settings: Settings, recording: str, uem: Uem | None) -> Settings:
+    if settings.uem is None:
+        return settings
+    with named_in_errors(f"recording {recording!r}"):
+        return msgspec.structs.replace(settings, uem=check_uem(uem))

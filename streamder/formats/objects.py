@@ -11,8 +11,10 @@ from streamder.formats import fields
 
 
 def as_turns(given: Any) -> Turns:
-    if isinstance(given, list | Turns):
-        return given if isinstance(given, Turns) else Turns.from_tuples(given)
+    if isinstance(given, Turns):
+        return given
+    if isinstance(given, list):
+        return Turns.from_tuples(given)
     if hasattr(given, "itertracks"):  # pyannote's Annotation, known by its manners so as not to depend on it
         tracks = given.itertracks(yield_label=True)
         return Turns.from_tuples([(label, segment.start, segment.end) for segment, _, label in tracks])

@@ -127,3 +127,34 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
     assert final.finished
     differing = {name for name, value in batch.to_dict().items() if final.to_dict()[name] != value}
     assert differing <= {"settings", "notices"}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_each_recording_of_a_corpus_equals_the_oracle(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr("streamder.core.group.MOST_TURNS", rng.choice([30, 100, 6000]))
+    settings = random_settings(rng, 150)
+    lengths = {f"r{number}": rng.choice([5, 150]) for number in range(10)}
+    turns = {
+        name: [random_turns(rng, side, length, most=rng.choice([0, 3, 20])) for side in ("reference", "hypothesis")]
+        for name, length in lengths.items()
+    }
+    uems = {name: settings["uem"] and (random_settings(rng, 150)["uem"] or [(0, 1)]) for name in turns}
+    sides = [{name: in_seconds(both[side]) for name, both in turns.items()} for side in (0, 1)]
+    chosen = settings_in_seconds(settings) | {"details": True}
+
+    report = streamder.score_corpus(*sides, **chosen | {"uem": settings["uem"] and settings_in_seconds(uems)})
+
+    for name, result in report.recordings.items():
+        check_result(result, turns[name], 300, settings | {"uem": uems[name]})
+        assert result == streamder.score(*in_seconds(turns[name]), **chosen | {"uem": in_seconds(uems[name])})
+
+
+def test_recordings_too_long_or_crowded_to_share_a_pass_are_scored_apart():
+    crowd = [(f"s{number}", number, number + 1) for number in range(300)]
+    reference = {"a": [("A", 9e7, 9e7 + 4)], "b": [("A", 9e7, 9e7 + 2)], "c": crowd, "d": crowd}
+    hypothesis = {"a": [("x", 9e7, 9e7 + 3)], "b": [("x", 9e7, 9e7 + 1)], "c": crowd, "d": crowd[:150]}
+
+    report = streamder.score_corpus(reference, hypothesis)
+
+    assert [result.der for result in report.recordings.values()] == [0.25, 0.5, 0, 0.5]
