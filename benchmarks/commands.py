@@ -1,11 +1,13 @@
 """Whole processes, from files."""
 
+import compileall
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import streamder
 from benchmarks import inputs
 from benchmarks.measure import Row, best
 from benchmarks.memory import as_main, peak_bytes
@@ -31,6 +33,7 @@ def written(folder, corpus, copies):
 
 
 def rows():
+    compileall.compile_dir(Path(streamder.__file__).parent, quiet=1)  # as installing does, and has done for spy-der
     with TemporaryDirectory() as folder:
         for name in ("VoxConverse", "simulated clips"):
             if name in inputs.corpora():
@@ -40,7 +43,7 @@ def rows():
                     partial(python, "-m", "streamder", *score),
                     partial(python, "-c", SPYDER, reference, hypothesis),
                 )
-                yield Row(work, *best(*rivals, rounds=2), "`spyder`", 2.5)
+                yield Row(work, *best(*rivals, rounds=4), "`spyder`", 2.5)
                 peaks = peak_bytes(as_main("streamder"), *score), peak_bytes(SPYDER, reference, hypothesis)
                 yield Row(f"Peak memory of {work}", *peaks, "`spyder`", 1, in_bytes=True)
 

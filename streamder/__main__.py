@@ -1,5 +1,20 @@
+"""The `streamder` process."""
+
+import atexit
+import gc
+import os
 import sys
 
-from streamder.cli import main
 
-sys.exit(main())
+def main() -> int:
+    # Left alone, idle BLAS threads and the search for cycles would take a fifth of a run between them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from streamder import cli
+
+    return cli.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -49,7 +49,7 @@ class Speakers:
         """The known speakers' labels, sorted, and their codes."""
         if self._in_order is None:
             known = sorted([label for label in self.labels if label is not None])
-            self._in_order = known, np.array([self.codes[label] for label in known], np.int64)
+            self._in_order = known, np.fromiter(map(self.codes.get, known), np.int64, len(known))
         return self._in_order
 
     def _refuse(self, labels: list[str | None]) -> NoReturn:

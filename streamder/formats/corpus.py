@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import chain, count, groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from streamder.core.errors import shown
 from streamder.core.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.ticks import MAX_SECONDS, SECOND
 from streamder.core.turns import Turns
-from streamder.formats.cells import tick_column
+from streamder.formats.cells import Times, tick_column
 from streamder.formats.source import Refuse
 
 UNKNOWN_SPEAKER = "<NA>"
@@ -24,10 +24,10 @@ class Columns(NamedTuple):
     lines: Sequence[int]
     recordings: Sequence[str] | None  # None where the format has no ids
     speakers: Sequence[str]
-    starts: Sequence[str]
-    ends: Sequence[str]
+    starts: Times
+    ends: Times
     ends_are_durations: bool = False
-    channels: Sequence[str] = ()
+    channels: Sequence[str] = ()  # enough of them to tell whether they differ
     milliseconds: tuple[bool, bool] = (False, False)  # starts, ends
 
 
@@ -42,8 +42,9 @@ class Gatherer:
     def __init__(self, is_reference: bool = False) -> None:
         self._named_by_file = False
         self._is_reference = is_reference
-        self._voices: defaultdict[tuple[str, str], int] = defaultdict(count().__next__)  # recording and speaker
-        self._voice_of_turn: list[Ints] = []
+        self._speakers: defaultdict[str, dict[str, int]] = defaultdict(lambda: defaultdict(count().__next__))
+        self._runs: list[tuple[str, int]] = []  # a recording, and how many turns in a row are its
+        self._codes: list[Ints] = []
         self._times: list[Spans] = []
         self._channels: set[str] = set()
 
@@ -56,29 +57,25 @@ class Gatherer:
             for line, speaker in zip(columns.lines, columns.speakers, strict=True):
                 if speaker == UNKNOWN_SPEAKER:
                     refuse(line, UNKNOWN_IN_REFERENCE)
-        voices = map(self._voices.__getitem__, zip(recordings, columns.speakers, strict=True))
-        self._voice_of_turn.append(np.fromiter(voices, np.int64, len(columns.lines)))
+        speakers, runs = iter(columns.speakers), [(name, len(list(run))) for name, run in groupby(recordings)]
+        codes = (map(self._speakers[name].__getitem__, islice(speakers, length)) for name, length in runs)
+        self._codes.append(np.fromiter(chain.from_iterable(codes), np.int64, len(recordings)))
+        self._runs += runs
         self._channels.update(columns.channels)
 
     def corpus(self) -> Corpus:
         corpus = Corpus()
         corpus.channels = frozenset(self._channels)
         corpus.named_by_file = self._named_by_file
-        if not self._voices:
+        if not self._runs:
             return corpus
-        labels: dict[str, list[str | None]] = {}
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        places = []
-        for recording, speaker in self._voices:
-            known = labels.setdefault(recording, [])
-            places.append((numbers[recording], len(known)))
-            known.append(None if speaker == UNKNOWN_SPEAKER else speaker)
-        recordings, codes = np.array(places).T.take(np.concatenate(self._voice_of_turn), axis=1)
-        order = recordings.argsort(kind="stable")
-        codes, times = codes[order], np.hstack(self._times).take(order, axis=1)
-        bounds = pairwise([0, *np.bincount(recordings).cumsum().tolist()])
-        for (recording, known), (first, last) in zip(labels.items(), bounds, strict=True):
-            corpus[recording] = Turns(Speakers(known), codes[first:last], times[:, first:last])
+        numbers = dict(zip(self._speakers, count()))
+        recordings = np.repeat([numbers[name] for name, _ in self._runs], [length for _, length in self._runs])
+        order, bounds = recordings.argsort(kind="stable"), pairwise([0, *np.bincount(recordings).cumsum().tolist()])
+        codes, times = np.concatenate(self._codes), np.hstack(self._times)
+        for (recording, labels), (first, last) in zip(self._speakers.items(), bounds, strict=True):
+            speakers = Speakers([None if label == UNKNOWN_SPEAKER else label for label in labels])
+            corpus[recording] = Turns(speakers, codes[order[first:last]], times.take(order[first:last], 1))
         return corpus
 
 
@@ -93,7 +90,7 @@ def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
     if columns.ends_are_durations:
         ends += starts
     for index in np.flatnonzero((ends < starts) | (ends > MAX_SECONDS * SECOND)).tolist():
-        start, end = shown(columns.starts[index]), shown(columns.ends[index])
+        start, end = shown(str(columns.starts[index])), shown(str(columns.ends[index]))
         if ends[index] > starts[index]:
             refuse(index, f"the turn ends past the limit of {MAX_SECONDS:,.0f} s")
         elif columns.ends_are_durations:

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from urllib.parse import quote
 
+import numpy as np
+
 from streamder.core.errors import InputError, shown
 from streamder.core.ticks import SECOND
 from streamder.core.turns import Turn
 from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns, times_in
 from streamder.formats.source import Refuse
 
-CHUNK_LINES = 10_000
+CHUNK_LINES = 4000
 _COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 
 # The format's other records, none of which is a speaker's turn.
@@ -21,23 +23,48 @@ _OTHER_TYPE = re.compile(
 _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
+# A cell that must be one word is read a letter longer, so that a longer word differs from it.
+_CELLS = np.dtype("S8, O, i8, f8, f8, S5, S1, O, S5, S5")
+
+
 def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
-    numbered = enumerate(map(str.split, text), 1)
-    while True:
-        numbers, cells, number = [], [], None
-        for number, fields in islice(numbered, CHUNK_LINES):
-            if not (len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"):
-                try:
-                    fields = _tidy(fields)
-                except InputError as error:
-                    refuse(number, error)
-                    continue
-            if fields:
-                numbers.append(number)
-                cells += fields
-        if number is None:
-            return
-        yield Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
+    rest, first = iter(text), 1
+    while chunk := list(islice(rest, CHUNK_LINES)):
+        yield _as_table(chunk, first) or _line_by_line(chunk, first, refuse)
+        first += len(chunk)
+
+
+def _as_table(chunk: list[str], first: int) -> Columns | None:
+    """By numpy's reader, if every line is a turn with nothing to mend or refuse."""
+    width = len(chunk[0].split())
+    if not 8 <= width <= 10:
+        return None
+    try:
+        kind, recordings, channels, onsets, durations, words, _, speakers, *last = np.loadtxt(
+            chunk, _CELLS.descr[:width], comments=None, unpack=True, ndmin=1
+        )
+    except ValueError:
+        return None
+    plain = np.logical_and.reduce([kind == b"SPEAKER", durations >= 0, *[cells == b"<NA>" for cells in (words, *last)]])
+    if np.count_nonzero(plain) < len(chunk):
+        return None
+    numbers, named = range(first, first + len(chunk)), list(map(str, {channels.min(), channels.max()}))
+    return Columns(numbers, recordings.tolist(), speakers.tolist(), onsets, durations, True, named)
+
+
+def _line_by_line(chunk: list[str], first: int, refuse: Refuse) -> Columns:
+    numbers, cells = [], []
+    for number, fields in enumerate(map(str.split, chunk), first):
+        if not (len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"):
+            try:
+                fields = _tidy(fields)
+            except InputError as error:
+                refuse(number, error)
+                continue
+        if fields:
+            numbers.append(number)
+            cells += fields
+    return Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
 
 
 def turns_in(text: list[str], first: int = 1) -> list[tuple[str, Turn]]:
