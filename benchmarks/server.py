@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -22,7 +23,7 @@ from streamder.live.playback import steps
 from streamder.live.protocol import encode
 
 ROOT = str(Path(__file__).parents[1])
-STREAMS, SECONDS, INTERVAL = 1000, 12, 0.25
+SECONDS, INTERVAL = 12, 0.25
 
 
 @contextmanager
@@ -42,8 +43,8 @@ def running(*arguments):
             process.wait()
 
 
-def ours():
-    return running("-m", "streamder", "serve", "--port", "0", "--interval", str(INTERVAL))
+def ours(*options):
+    return running("-m", "streamder", "serve", "--port", "0", "--interval", str(INTERVAL), *options)
 
 
 def bare():
@@ -127,7 +128,10 @@ async def many_streams(url, recordings):
 
     sockets = [await connect(f"{url}/ingest", compression=None, max_queue=None) for _ in scripts]
     begin = time.monotonic() + 0.5
-    viewers = [view("", len(scripts)), *[view(f"?recording={name}", 1) for name in list(scripts)[::100]]]
+    viewers = [
+        view("", len(scripts)),
+        *[view(f"?recording={name}", 1) for name in list(scripts)[:: len(scripts) // 10]],
+    ]
     producers = [
         produce(name, socket, begin + n / len(scripts) / 2)
         for n, (name, socket) in enumerate(zip(scripts, sockets, strict=True))
@@ -137,23 +141,26 @@ async def many_streams(url, recordings):
     return sorted(delays), finals
 
 
-def many_stream_rows():
+def many_stream_rows(streams, target):
     recordings = {}
-    for seed in range(STREAMS):
+    for seed in range(streams):
         sides = inputs.recording(SECONDS, seed=seed)
         recordings[f"r{seed}"] = [[(s, a, min(b, SECONDS)) for s, a, b in side if a < SECONDS] for side in sides]
     with ours() as (url, pid):
         delays, finals = asyncio.run(many_streams(url, recordings))
         peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
     assert all(finals[name]["der"] == streamder.score(*turns).der for name, turns in recordings.items())
-    work = f"{STREAMS:,} streams for {SECONDS} s, all exact"
-    yield Row(f"{work}: event to viewer, p99", delays[len(delays) * 99 // 100], INTERVAL + 0.1, "allowed", 1)
-    yield Row(f"{work}: peak memory", peak, 1e9, "allowed", 1, in_bytes=True)
+    work = f"{streams:,} streams for {SECONDS} s, all exact"
+    yield Row(f"{work}: event to viewer, p99", delays[len(delays) * 99 // 100], INTERVAL + 0.1, "allowed", target)
+    yield Row(f"{work}: peak memory", peak, 1e9, "allowed", target, in_bytes=True)
 
 
 def rows():
     yield from ingest_rows()
-    yield from many_stream_rows()
+    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+    for streams, target in ((1000, 1), (1500, None), (2000, None)):
+        yield from many_stream_rows(streams, target)
 
 
 if __name__ == "__main__":

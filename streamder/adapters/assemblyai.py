@@ -4,6 +4,7 @@ from itertools import chain
 from typing import Any
 
 from msgspec import Struct
+from sortedcontainers import SortedList
 
 from streamder.adapters.base import WORD_GAP, Adapter
 from streamder.adapters.messages import opened, read
@@ -38,6 +39,7 @@ class AssemblyAI(Adapter):
     def __init__(self, side: Sink, *, offset: float = 0.0, gap: float = WORD_GAP) -> None:
         super().__init__(side, offset=offset, gap=gap)
         self._finished: dict[int, list[Turn]] = {}  # all of the call, as any turn may be revised
+        self._by_end: SortedList[tuple[float, int]] = SortedList()  # a turn's order, under each end that it has had
 
     def __call__(self, message: Any) -> None:
         kind, message = opened(message)
@@ -55,7 +57,7 @@ class AssemblyAI(Adapter):
                 self._change({turn.turn_order: words})
         elif turn.end_of_turn:
             self._write_final(words)
-            self._finished[turn.turn_order] = words
+            self._keep(turn.turn_order, words)
             if words:
                 self.advance(max(end for _, _, end in words))
         else:
@@ -69,6 +71,13 @@ class AssemblyAI(Adapter):
     def _change(self, turns: dict[int, list[Turn]]) -> None:
         changed = {order: words for order, words in turns.items() if words != self._finished[order]}
         if touched := [word for order, words in changed.items() for word in words + self._finished[order]]:
-            finished = self._finished | changed
-            self._revise(min(word[1] for word in touched), max(word[2] for word in touched), chain(*finished.values()))
-            self._finished = finished
+            start, end = min(word[1] for word in touched), max(word[2] for word in touched)
+            recent = {order for _, order in self._by_end.irange((self._bearing_on(start), 0))} | changed.keys()
+            self._revise(start, end, chain(*[changed.get(order, self._finished[order]) for order in sorted(recent)]))
+            for order, words in changed.items():
+                self._keep(order, words)
+
+    def _keep(self, order: int, words: list[Turn]) -> None:
+        self._finished[order] = words
+        if words:
+            self._by_end.add((max(end for _, _, end in words), order))

@@ -66,7 +66,7 @@ class Adapter:
         self._show_partial(self._on_our_clock(turns))
 
     def _revise(self, start: float, end: float, finals: Iterable[Turn]) -> None:
-        """The final turns in [start, end) have changed. `finals` are all of them as they now stand."""
+        """Final turns in [start, end) have changed. `finals` are those from `_bearing_on(start)`, as they now stand."""
         first = to_ticks(start, "start") - self._offset - self._gap
         last = to_ticks(end, "end") - self._offset + self._gap
         turns = self._bridged(self._on_our_clock(finals))
@@ -75,6 +75,10 @@ class Adapter:
         self._tail = [turn for turn in turns if turn[2] > self._watermark - self._gap]
         if self._partial:
             self._show_partial(self._partial)
+
+    def _bearing_on(self, start: float) -> float:
+        """No turn that ends before this can be joined to a revision from `start`, or to a turn yet to come."""
+        return min(start, (self._watermark + self._offset) / SECOND) - 2 * self._gap / SECOND - 1
 
     def _show_partial(self, turns: list[TickTurn]) -> None:
         self._side.replace(self._watermark / SECOND, None, _in_seconds(self._bridged(self._tail + turns)))

@@ -12,6 +12,7 @@ from streamder.cli import options, tables
 from streamder.cli.terminal import tell
 from streamder.core.events import REFERENCE_SOURCE
 from streamder.core.settings import StreamSettings
+from streamder.core.snapshot import Snapshot
 from streamder.formats.growing import GrowingFile
 from streamder.formats.uem import read_uem
 from streamder.live.protocol import StreamKey, encode_snapshot
@@ -45,7 +46,8 @@ def follow(arguments: Namespace) -> None:
                     break
                 if fresh and now - shown >= arguments.interval:
                     show()
-                    shown, fresh = now, False
+                    # A table of thousands of streams is slow to draw, and must not starve the reading.
+                    shown, fresh = now + 5 * (time.monotonic() - now), False
                 if not busy:
                     time.sleep(POLL)
         finally:
@@ -68,8 +70,8 @@ def _lines(watcher: Watcher) -> Iterator[Callable[[], None]]:
     printed: dict[StreamKey, bytes] = {}
 
     def show() -> None:
-        for key, stream in watcher.streams().items():
-            if (line := encode_snapshot(*key, stream.snapshot())) != printed.get(key):
+        for key, stream in watcher.changes().items():
+            if stream and (line := encode_snapshot(*key, stream.snapshot())) != printed.get(key):
                 printed[key] = line
                 print(line.decode(), flush=True)
 
@@ -81,10 +83,16 @@ def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
     from rich.live import Live
     from rich.text import Text
 
+    snapshots: dict[StreamKey, Snapshot] = {}
     with Live(Text("Waiting for the first turn"), auto_refresh=False) as live:
 
         def show() -> None:
-            if snapshots := {key: stream.snapshot() for key, stream in watcher.streams().items()}:
-                live.update(Text(tables.streams(snapshots)), refresh=True)
+            for key, stream in watcher.changes().items():
+                if stream:
+                    snapshots[key] = stream.snapshot()
+                else:
+                    snapshots.pop(key, None)
+            if snapshots:
+                live.update(Text(tables.streams(dict(sorted(snapshots.items())))), refresh=True)
 
         yield show

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from streamder.core.edges import HYPOTHESIS, TIME_MASK, TURN_BYTES, TaggedTurn, pack, repack, unpack
+from streamder.core.edges import HYPOTHESIS, TIME_MASK, TURN_BYTES, Edges, TaggedTurn, pack, repack, unpack
 from streamder.core.rules import Rules
 
 BLOCK_TURNS = 96
@@ -63,26 +63,26 @@ class Blocks:
             return
         end = self.starts[index + 1] if index + 1 < len(self.starts) else committed + 1
         distinct = b"".join(dict.fromkeys(_records(self.packed[index])))
-        parts = self._halves(distinct, self.starts[index], end)
-        self.starts[index : index + 1] = [start for start, _ in parts]
-        self.packed[index : index + 1] = [packed for _, packed in parts]
+        parts = halves(self._rules, unpack(distinct), self.starts[index], end, BLOCK_TURNS)
+        self.starts[index : index + 1] = [start for start, _, _ in parts]
+        self.packed[index : index + 1] = [repack(turns) for _, _, turns in parts]
 
     def forget(self, count: int) -> None:
         del self.starts[:count], self.packed[:count]
 
-    def _halves(self, packed: bytes, start: int, end: int) -> list[tuple[int, bytes]]:
-        turns = unpack(packed)
-        size = turns.shape[1]
-        if size > BLOCK_TURNS:
-            starts, ends = turns & TIME_MASK
-            middle = self._rules.floor(int(np.sort(starts)[size // 2]))
-            reach = self._rules.collar * (turns[0] < HYPOTHESIS)
-            before = turns.compress(starts - reach < middle, axis=1)
-            after = turns.compress(ends + reach > middle, axis=1)
-            # Where most turns run across the middle, halving would only copy them.
-            if start < middle < end and before.shape[1] + after.shape[1] < size * 1.5:
-                return self._halves(repack(before), start, middle) + self._halves(repack(after), middle, end)
-        return [(start, packed)]
+
+def halves(rules: Rules, turns: Edges, start: int, end: int, most: int) -> list[tuple[int, int, Edges]]:
+    """[start, end) in parts that each have about `most` turns or fewer, with all the turns that bear on them."""
+    size = turns.shape[1]
+    if size > most:
+        starts, ends = turns & TIME_MASK
+        middle = rules.floor(int(np.partition(starts, size // 2)[size // 2]))
+        reach = rules.collar * (turns[0] < HYPOTHESIS)
+        before, after = turns.compress(starts - reach < middle, axis=1), turns.compress(ends + reach > middle, axis=1)
+        # Where most turns run across the middle, halving would only copy them.
+        if start < middle < end and before.shape[1] + after.shape[1] < size * 1.5:
+            return halves(rules, before, start, middle, most) + halves(rules, after, middle, end, most)
+    return [(start, end, turns)]
 
 
 def _records(packed: bytes) -> list[bytes]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamder.core import kernel
+from streamder.core.blocks import halves
 from streamder.core.edges import HYPOTHESIS, TIME_BITS
 from streamder.core.rules import Rules, uem_ticks
 from streamder.core.settings import Settings
@@ -65,7 +66,10 @@ class Group:
             uem += [(begin + first, begin + last) for first, last in self._uems[index]]
         self.rules.confine(uem)
         tallies = new_tallies(self.rules, self._shape)
-        kernel.count(tallies, self.rules, np.concatenate(turns, 1), 0, FOREVER, begins=np.arange(0, count * slot, slot))
+        begins = np.arange(0, count * slot, slot)
+        # Only a recording that is alone in its group can be long enough to be halved.
+        for start, end, part in halves(self.rules, np.concatenate(turns, 1), 0, FOREVER, 2 * MOST_TURNS):
+            kernel.count(tallies, self.rules, part, start, end, begins=begins)
         return tallies
 
 

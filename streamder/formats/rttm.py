@@ -14,6 +14,8 @@ from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns, times_in
 from streamder.formats.source import Refuse
 
 CHUNK_LINES = 4000
+FEWEST_FOR_TABLE = 60  # lines; fewer do not repay starting the reader
+_MARKS = "<;"  # a speaker cell that starts with one may be no label
 _COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 
 # The format's other records, none of which is a speaker's turn.
@@ -37,7 +39,7 @@ def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
 def _as_table(chunk: list[str], first: int) -> Columns | None:
     """By numpy's reader, if every line is a turn with nothing to mend or refuse."""
     width = len(chunk[0].split())
-    if not 8 <= width <= 10:
+    if not 8 <= width <= 10 or len(chunk) < FEWEST_FOR_TABLE:
         return None
     try:
         kind, recordings, channels, onsets, durations, words, _, speakers, *last = np.loadtxt(
@@ -46,16 +48,18 @@ def _as_table(chunk: list[str], first: int) -> Columns | None:
     except ValueError:
         return None
     plain = np.logical_and.reduce([kind == b"SPEAKER", durations >= 0, *[cells == b"<NA>" for cells in (words, *last)]])
-    if np.count_nonzero(plain) < len(chunk):
+    labels = speakers.tolist()
+    if np.count_nonzero(plain) < len(chunk) or any(label[0] in _MARKS for label in set(labels) - {UNKNOWN_SPEAKER}):
         return None
     numbers, named = range(first, first + len(chunk)), list(map(str, {channels.min(), channels.max()}))
-    return Columns(numbers, recordings.tolist(), speakers.tolist(), onsets, durations, True, named)
+    return Columns(numbers, recordings.tolist(), labels, onsets, durations, True, named)
 
 
 def _line_by_line(chunk: list[str], first: int, refuse: Refuse) -> Columns:
     numbers, cells = [], []
     for number, fields in enumerate(map(str.split, chunk), first):
-        if not (len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"):
+        plain = len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"
+        if not plain or fields[7][0] in _MARKS:
             try:
                 fields = _tidy(fields)
             except InputError as error:

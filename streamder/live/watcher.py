@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 
@@ -30,23 +31,24 @@ class Watcher:
         self._settings, self._uem = settings, uem
         self._recordings: dict[str, Recording] = {}
         self._referenced: set[str] = set()
+        self._changed: dict[StreamKey, None] = {}  # in the order of their first change
+        self._touched: set[StreamKey] = set()  # since the last poll
+        self._starved: set[StreamKey] = set()  # waiting for the reference
 
-    def streams(self) -> dict[StreamKey, Evaluator]:
-        """Those that the UEM, if there is one, says to score."""
-        return {
-            (name, system): stream
-            for name, recording in self._recordings.items()
-            for system, stream in recording.streams.items()
-            if self._uem is None or name in self._uem
-        }
+    def changes(self) -> dict[StreamKey, Evaluator | None]:
+        """The streams that have changed since the last call, with None for one that is gone."""
+        changed, self._changed = self._changed, {}
+        return {key: self._stream(key) for key in changed}
 
     def poll(self) -> bool:
         """Read a little more, if there is any. The side that is behind goes first, so buffers stay short."""
-        waiting = {stream.waiting_for for stream in self.streams().values()}
+        self._starved -= self._touched
+        self._starved |= {key for key in self._touched if getattr(self._stream(key), "waiting_for", "") == "reference"}
+        self._touched.clear()
         try:
             if self._reference:
                 self._reference.check()
-                if "reference" in waiting and self._read(self._reference, REFERENCE_SOURCE):
+                if self._starved and self._read(self._reference, REFERENCE_SOURCE):
                     return True
             if self._read(self._hypothesis, self._system):
                 return True
@@ -69,13 +71,27 @@ class Watcher:
             ids, notices = choose(self._referenced | unscored, answered, self._uem, skip_unmatched)
         for name in ids - answered:
             self._apply(Close(name, self._system))
-        self._recordings = {name: self._recordings[name] for name in sorted(ids)}
-        for stream in self.streams().values():
-            stream.finish()
+        keys = self._keys()
+        self._changed = dict.fromkeys([*sorted(keys, key=itemgetter(0)), *self._changed])
+        self._recordings = {name: self._recordings[name] for name in ids}
+        for key in keys:
+            if stream := self._stream(key):
+                stream.finish()
         return notices
 
+    def _keys(self) -> list[StreamKey]:
+        return [(name, system) for name, recording in self._recordings.items() for system in recording.streams]
+
+    def _stream(self, key: StreamKey) -> Evaluator | None:
+        """None if it is gone, or if there is a UEM that does not say to score it."""
+        name, system = key
+        if name in self._recordings and (self._uem is None or name in self._uem):
+            return self._recordings[name].streams.get(system)
+        return None
+
     def _restart(self) -> None:
-        self._recordings, self._referenced = {}, set()
+        self._changed |= dict.fromkeys(self._keys())
+        self._recordings, self._referenced, self._starved = {}, set(), set()
         for file in self._files:
             file.rewind()
 
@@ -98,9 +114,12 @@ class Watcher:
                 settings = msgspec.structs.replace(settings, uem=check_uem(self._uem[name]))
             recording = self._recordings[name] = Recording.begun_by(message, settings)
         try:
-            recording.apply(message, "file")
+            systems = recording.apply(message, "file")
         except StreamderError as error:
             raise type(error)(f"{error}, in {excerpt(encode(message))}") from None
+        for system in systems or ():
+            self._changed[name, system] = None
+            self._touched.add((name, system))
         if not isinstance(message, Open) and message.source == REFERENCE_SOURCE:
             self._referenced.add(name)
 

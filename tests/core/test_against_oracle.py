@@ -132,7 +132,7 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(60))
 def test_each_recording_of_a_corpus_equals_the_oracle(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr("streamder.core.group.MOST_TURNS", rng.choice([30, 100, 6000]))
+    monkeypatch.setattr("streamder.core.group.MOST_TURNS", rng.choice([3, 30, 100, 6000]))
     settings = random_settings(rng, 150)
     lengths = {f"r{number}": rng.choice([5, 150]) for number in range(10)}
     turns = {
