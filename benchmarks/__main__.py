@@ -1,11 +1,9 @@
 import sys
+from importlib import import_module
 
-from benchmarks import batch, commands, growth, live, memory, server
 from benchmarks.measure import HEADER
 
-GROUPS = {"batch": batch, "live": live, "commands": commands, "server": server, "growth": growth, "memory": memory}
-
 print(HEADER)
-for name in sys.argv[1:] or GROUPS:
-    for row in GROUPS[name].rows():
+for group in sys.argv[1:] or ("batch", "live", "commands", "server", "growth", "memory"):
+    for row in import_module(f"benchmarks.{group}").rows():
         print(row, flush=True)

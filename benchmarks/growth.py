@@ -1,7 +1,6 @@
 """Everything else that users call, on one hour and on ten times as much. Time may grow as the input does."""
 
 import json
-import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
@@ -14,15 +13,13 @@ from urllib.request import urlopen
 import numpy as np
 
 import streamder
+import vendors
 from benchmarks import inputs, live, server
 from benchmarks.measure import Row, best
 from streamder import adapters, cli
 from streamder.core.events import Add
 from streamder.live.producer import Producer
 from streamder.live.protocol import Open
-
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/adapters")]
-import vendors
 
 SOURCES = "reference", "s"
 LINES = {

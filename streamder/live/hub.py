@@ -9,8 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-import msgspec
-
 from streamder.core.errors import (
     InputError,
     InternalError,
@@ -208,9 +206,7 @@ def _restored(name: str, journal: Journal) -> tuple[Recording, int]:
     stored = journal.recording(name)
     assert stored
     settings, checkpoint, covered = stored
-    recording, unsaved = Recording(name, msgspec.json.decode(settings, type=StreamSettings)), 0
-    if checkpoint:
-        recording.load(checkpoint)
+    recording, unsaved = Recording.restored(name, settings, checkpoint), 0
     for sender, raw, _ in journal.entries(name, after=covered):
         with suppress(TooLateError):
             recording.apply(protocol.decode_message(raw), sender)

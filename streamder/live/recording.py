@@ -36,6 +36,17 @@ class Recording:
         given = message.settings() if isinstance(message, Open) else {}
         return cls(message.recording, StreamSettings(**defaults.to_dict() | given))
 
+    @classmethod
+    def restored(cls, name: str, settings: bytes, checkpoint: bytes | None) -> "Recording":
+        """From its settings as JSON, and what `to_bytes` gave."""
+        recording = cls(name, msgspec.json.decode(settings, type=StreamSettings))
+        if checkpoint:
+            saved = msgspec.msgpack.decode(checkpoint, type=_Saved)
+            recording.streams = {system: Evaluator.from_bytes(state) for system, state in saved.streams.items()}
+            recording.blank = Evaluator.from_bytes(saved.blank) if saved.blank else None
+            recording.repeats, recording._forgotten = saved.repeats, saved.forgotten
+        return recording
+
     @property
     def finished(self) -> bool:
         return bool(self.streams) and all(stream.waiting_for is None for stream in self.streams.values())
@@ -44,12 +55,6 @@ class Recording:
         streams = {system: stream.to_bytes() for system, stream in self.streams.items()}
         blank = self.blank.to_bytes() if self.blank else None
         return msgspec.msgpack.encode(_Saved(streams, blank, self.repeats, self._forgotten))
-
-    def load(self, data: bytes) -> None:
-        saved = msgspec.msgpack.decode(data, type=_Saved)
-        self.streams = {system: Evaluator.from_bytes(state) for system, state in saved.streams.items()}
-        self.blank = Evaluator.from_bytes(saved.blank) if saved.blank else None
-        self.repeats, self._forgotten = saved.repeats, saved.forgotten
 
     def apply(self, message: Message, sender: str) -> list[str] | None:
         """The systems whose streams the message touched, or None if it was a repeat."""

@@ -1,0 +1,130 @@
+"""DataFrames of finished turns to one row of results for each recording and system."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from streamder.core.errors import InputError, named_in_errors, shown
+from streamder.core.settings import Settings
+from streamder.corpus.matching import choose
+from streamder.corpus.scoring import score_corpus
+from streamder.formats import fields
+from streamder.spark.rows import SCORE_COLUMNS, SECONDS, schema, score_cells
+
+COLUMNS = {"recording": "string", "system": "string", **SCORE_COLUMNS, "settings": "string", "json": "string"}
+_UNNAMED = "system"
+
+
+def score(
+    reference: DataFrame,
+    hypothesis: DataFrame,
+    *,
+    uem: DataFrame | None = None,
+    skip_unmatched: bool = False,
+    **settings: Any,
+) -> DataFrame:
+    """As `score_corpus`, for each `system` of the hypothesis. The ids are checked now, and the turns when it runs."""
+    Settings(**settings)
+    named = "system" in hypothesis.columns
+    hypothesis = hypothesis.withColumn("system", sql.col("system").cast("string") if named else sql.lit(_UNNAMED))
+    tables = {"reference": reference, "hypothesis": hypothesis} | ({} if uem is None else {"uem": uem})
+    tables = {role: _standard(table, role) for role, table in tables.items()}
+    systems = _check_ids(tables, skip_unmatched)
+
+    rows = _gathered(tables, "reference")
+    if uem is not None:
+        rows = rows.join(_gathered(tables, "uem"), "recording", "right")
+    rows = rows.withColumn("system", sql.explode(sql.lit(systems)))
+    rows = rows.join(_gathered(tables, "hypothesis"), ["recording", "system"], "left")
+    return rows.mapInPandas(partial(_score_rows, settings), schema(COLUMNS))
+
+
+def pool(results: DataFrame) -> DataFrame:
+    """Each system's corpus score, from one row for each of its recordings."""
+    # As decimals, so that the sums are exact in any order.
+    sums = [sql.sum(sql.col(part).cast("decimal(24, 6)")).alias(part) for part in SECONDS]
+    pooled = results.groupBy("system", "settings").agg(sql.count("*").alias("recordings"), *sums)
+    error = (pooled.miss + pooled.false_alarm + pooled.confusion).cast("double")
+    der = sql.try_divide(error, pooled.total.cast("double")).alias("der")
+    return pooled.select("system", "recordings", der, *[pooled[part].cast("double") for part in SECONDS], "settings")
+
+
+def _standard(table: DataFrame, role: str) -> DataFrame:
+    """The columns that are needed, by our names. A time's name keeps its unit."""
+    with named_in_errors(role):
+        places = fields.locate(table.columns)
+        needed = ["recording", "start", "end"] if role == "uem" else ["recording", *fields.lacking(places)]
+        if missing := [field for field in needed if field not in places]:
+            raise InputError(f"no column for {' and '.join(missing)} among {shown(table.columns)}")
+    chosen = [table["system"]] if role == "hypothesis" else []
+    for field, (index, in_milliseconds) in places.items():
+        column = sql.col(f"`{table.columns[index].replace('`', '``')}`")
+        if field in ("recording", "speaker"):
+            chosen.append(column.cast("string").alias(field))
+        else:
+            chosen.append((column.cast("double") / (1000 if in_milliseconds else 1)).alias(field))
+    return table.select(chosen)
+
+
+def _check_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
+    """Refuse ids that do not match, as `score_corpus` does. Returns the systems."""
+    ids: defaultdict[str, Any] = defaultdict(lambda: None)
+    answered: defaultdict[str, list[str]] = defaultdict(list)
+    for role, table in tables.items():
+        found = table.select(_keys(role)).distinct().collect()
+        if any(None in tuple(row) for row in found):
+            raise InputError(f"{role}: a row has no {' or no '.join(_keys(role))}")
+        ids[role] = [row.recording for row in found]
+        for recording, system in found if role == "hypothesis" else ():
+            answered[system].append(recording)
+    systems = sorted(answered) or [_UNNAMED]
+    for system in systems:
+        with named_in_errors(f"system {shown(system)}"):
+            _, notices = choose(ids["reference"], answered[system], ids["uem"], skip_unmatched)
+        for notice in notices:
+            warnings.warn(f"{system}: {notice}", stacklevel=3)
+    return systems
+
+
+def _keys(role: str) -> list[str]:
+    return ["recording", "system"] if role == "hypothesis" else ["recording"]
+
+
+def _gathered(tables: dict[str, DataFrame], role: str) -> DataFrame:
+    """One row a recording, with an array for each field, such as `reference_start`."""
+    table, keys = tables[role], _keys(role)
+    rest = [field for field in table.columns if field not in keys]
+    # In a struct, as `collect_list` would drop a bare null.
+    listed = table.groupBy(keys).agg(sql.collect_list(sql.struct(rest)).alias("rows"))
+    return listed.select(*keys, *[listed["rows"][field].alias(f"{role}_{field}") for field in rest])
+
+
+def _score_rows(settings: dict[str, Any], batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        for system, rows in batch.groupby("system"):
+            uem = None
+            if "uem_start" in rows:
+                uem = {name: zip(of["start"], of["end"], strict=True) for name, of in _columns(rows, "uem").items()}
+            with named_in_errors(f"system {shown(system)}"):
+                report = score_corpus(_columns(rows, "reference"), _columns(rows, "hypothesis"), uem=uem, **settings)
+            cells = [
+                {"recording": recording, "system": system, **score_cells(result), "json": result.to_json()}
+                for recording, result in report.recordings.items()
+            ]
+            yield pd.DataFrame(cells)
+
+
+def _columns(rows: pd.DataFrame, role: str) -> dict[str, dict[str, Any]]:
+    """Each recording's arrays by field, for those that have any."""
+    arrays = {name.partition("_")[2]: rows[name].tolist() for name in rows.columns if name.startswith(f"{role}_")}
+    return {
+        recording: {field: column[index] for field, column in arrays.items()}
+        for index, recording in enumerate(rows["recording"])
+        if arrays["start"][index] is not None
+    }

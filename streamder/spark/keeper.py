@@ -1,0 +1,170 @@
+"""One recording between micro-batches: its saved bytes, the rows that events give, and when to let go."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import msgspec
+
+from streamder.core.errors import (
+    ClosedError,
+    InputError,
+    InternalError,
+    LimitError,
+    StreamderError,
+    TooLateError,
+    shown,
+)
+from streamder.core.settings import StreamSettings
+from streamder.core.ticks import SECOND, to_duration
+from streamder.live import protocol
+from streamder.live.recording import Recording
+from streamder.spark.rows import SCORE_COLUMNS, score_cells
+
+VERSION = 1
+COLUMNS = {
+    **dict.fromkeys(("type", "recording", "system"), "string"),
+    "events": "bigint",
+    "finished": "boolean",
+    "committed": "double",
+    **SCORE_COLUMNS,
+    "rtf": "double",
+    **dict.fromkeys(("settings", "code", "message", "event", "json"), "string"),
+}
+Row: TypeAlias = dict[str, Any]
+
+log = logging.getLogger(__name__)
+
+
+class Line(NamedTuple):
+    event: bytes
+    producer: str
+    has_order: bool
+
+
+class Patience(NamedTuple):
+    """Seconds without events for which a finished recording, an unfinished one, and an expired one's name are kept."""
+
+    linger: float
+    idle: float
+    remember: float
+
+    @classmethod
+    def of(cls, *seconds: float) -> Self:
+        return cls(*[to_duration(value, name) / SECOND for name, value in zip(cls._fields, seconds, strict=True)])
+
+
+class _Saved(msgspec.Struct):
+    settings: bytes
+    recording: bytes | None  # None once it has expired
+    events: int
+    quiet: bool
+
+
+class Keeper:
+    _recording: Recording | None
+    _expired: bool  # it was dropped unfinished, so a new start would score only its later part
+    _events: int
+    _quiet: bool
+
+    def __init__(self, name: str, saved: bytes | None, defaults: StreamSettings, patience: Patience) -> None:
+        self._name, self._defaults, self._patience = name, defaults, patience
+        self._load(saved)
+
+    def hear(self, lines: Sequence[Line]) -> list[Row]:
+        """Apply a micro-batch's events in order. Returns the refusals, and a snapshot of each stream that changed."""
+        self._quiet, faulty = False, set[int]()
+        while True:
+            rows: list[Row] = []
+            changed: set[str] = set()
+            for index, line in enumerate(lines):
+                self._events += 1
+                try:
+                    if index in faulty:
+                        raise InternalError("streamder failed on this event, and has not applied it")
+                    self._apply(line, rows, changed)
+                except StreamderError as error:
+                    rows.append(self._refusal(error, line.event))
+                except Exception:
+                    log.exception("failed on an event of recording %r", self._name)
+                    faulty.add(index)
+                    self._load(self._saved)  # it may be half changed
+                    break
+            else:
+                return rows + [self._snapshot(system) for system in sorted(changed)]
+
+    def time_out(self) -> list[Row]:
+        recording = self._recording
+        if recording is None or recording.finished:
+            self._recording, self._expired = None, False
+            return []
+        if not self._quiet:
+            # The wait is in two halves, so that the time for which a query was stopped can use up only one.
+            self._quiet = True
+            return []
+        rows = [self._snapshot(system) for system, stream in recording.streams.items() if stream.waiting_for]
+        self._recording, self._expired = None, True
+        return [row | {"type": "expired"} for row in rows or [self._row("expired", None)]]
+
+    def kept(self) -> tuple[bytes, float] | None:
+        """The bytes to keep, if any, and the seconds after which to time out."""
+        recording, patience = self._recording, self._patience
+        if recording:
+            saved = _Saved(protocol.encode(recording.settings), recording.to_bytes(), self._events, self._quiet)
+            seconds = patience.linger if recording.finished else patience.idle / 2
+        elif self._expired:
+            saved, seconds = _Saved(b"", None, self._events, True), patience.remember
+        else:
+            return None
+        return bytes([VERSION]) + msgspec.msgpack.encode(saved), seconds
+
+    def _load(self, data: bytes | None) -> None:
+        self._saved = data
+        self._recording, self._expired, self._events, self._quiet = None, False, 0, False
+        if data:
+            if data[0] > VERSION:
+                raise InputError(f"this checkpoint has format {data[0]}, and this release reads up to {VERSION}")
+            saved = msgspec.msgpack.decode(data[1:], type=_Saved)
+            self._expired, self._events, self._quiet = saved.recording is None, saved.events, saved.quiet
+            if saved.recording:
+                self._recording = Recording.restored(self._name, saved.settings, saved.recording)
+
+    def _apply(self, line: Line, rows: list[Row], changed: set[str]) -> None:
+        if len(line.event) > protocol.MAX_MESSAGE_BYTES:
+            raise LimitError(f"the event is past the limit of {protocol.MAX_MESSAGE_BYTES:,} bytes")
+        message = protocol.decode_request(line.event)
+        if not line.has_order:
+            raise InputError("the event's place in the order is null")
+        if message.recording != self._name:
+            raise InputError("the event names its recording more than once")
+        if isinstance(message, protocol.Delete):
+            for system in self._recording.streams if self._recording else ():
+                rows.append(self._row("deleted", protocol.encode(protocol.Deleted(self._name, system)), system=system))
+            self._recording, self._expired = None, False
+            changed.clear()
+            return
+        if self._expired:
+            raise ClosedError(f"recording {shown(self._name)} was idle and has expired: delete it, and send it anew")
+        recording = self._recording or Recording.begun_by(message, self._defaults)
+        finished = {system for system, stream in recording.streams.items() if not stream.waiting_for}
+        try:
+            # A close that is sent again must not give a second final row, which would be pooled twice.
+            changed.update(set(recording.apply(message, line.producer) or ()) - finished)
+        except TooLateError:
+            changed.update(recording.streams.keys() - finished)  # they count such events
+            raise
+        self._recording = recording
+
+    def _snapshot(self, system: str) -> Row:
+        assert self._recording
+        now = self._recording.streams[system].snapshot()
+        cells = score_cells(now) | {"finished": now.finished, "committed": now.committed, "rtf": now.rtf}
+        return self._row("snapshot", protocol.encode_snapshot(self._name, system, now), system=system, **cells)
+
+    def _refusal(self, error: StreamderError, event: bytes) -> Row:
+        cells = {"code": error.code, "message": str(error), "event": protocol.excerpt(event)}
+        return self._row("error", protocol.encode(protocol.Error.of(error)), **cells)
+
+    def _row(self, kind: str, json: bytes | None, **cells: Any) -> Row:
+        known = {"type": kind, "recording": self._name, "events": self._events, "json": json and json.decode()}
+        return dict.fromkeys(COLUMNS) | known | cells

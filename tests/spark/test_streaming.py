@@ -1,0 +1,165 @@
+import json
+import random
+import time
+
+import pytest
+
+import streamder
+from samples import HYPOTHESIS, REFERENCE, SECONDS, parts
+from servers import event, turn, whole
+from streamder.core.settings import StreamSettings
+from streamder.live.playback import steps
+from streamder.live.protocol import encode
+from streamder.live.recording import Recording
+from streamder.simulation import System, conversation
+
+
+def test_snapshots_are_exact_and_go_on_after_a_restart(pipeline, on_spark, spark):
+    reference = {name: list(conversation(120, seed=seed)) for seed, name in enumerate(["a", "b", "會議"])}
+    systems = {
+        system: {name: list(System(seed=seed).diarize(turns)) for name, turns in reference.items()}
+        for seed, system in enumerate(["one", "two"])
+    }
+    played = [
+        (now, encode(message))
+        for source, corpus in ({"reference": reference} | systems).items()
+        for name, turns in corpus.items()
+        for now, messages in steps(name, source, turns, 130, rtf=None if source == "reference" else 0.25)
+        for message in messages
+    ]
+    with pipeline.running(collar=0.25):
+        pipeline.send(*[message for now, message in played if now <= 60])
+        for row in pipeline.until("snapshot", 6):
+            sides = reference[row["recording"]], systems[row["system"]][row["recording"]]
+            assert parts(row) == parts(streamder.score(*sides, collar=0.25, uem=[(0, 59.75)]))
+    pipeline.send(*[message for now, message in played if 60 < now <= 90])
+    pipeline.send(*[message for now, message in played if now > 90])
+    with pipeline.running(collar=0.25):
+        finals = pipeline.until("snapshot", 6, finished=True)
+        assert pipeline.rows("error") == []
+
+    assert {(row["rtf"], json.loads(row["json"])["rtf"]) for row in finals} == {(0.25, 0.25)}
+    pooled = on_spark.pool(spark.read.json(str(pipeline.folder / "out")).where("finished")).collect()
+    assert {row.system: parts(row.asDict()) for row in pooled} == {
+        system: parts(streamder.score_corpus(reference, corpus, collar=0.25).overall)
+        for system, corpus in systems.items()
+    }
+
+
+def test_events_apply_in_the_order_of_their_column(pipeline, spark):
+    """The columns are those of Spark's Kafka source."""
+    events = [{"type": "open", "recording": "r", "collar": 0}, *whole("reference", REFERENCE)]
+    events += [event("replace", "s", start=0, end=None, turns=[["x", 0, end]]) for end in range(30, 4, -1)]
+    events += [event("start", "s", speaker="y", time=6), event("stop", "s", speaker="y", time=10), event("close", "s")]
+    rows = [(json.dumps(message).encode(), offset) for offset, message in enumerate(events)]
+    rows += [(None, 99), (json.dumps(turn("s", "z", 0, 9)).encode(), None)]
+    random.Random(0).shuffle(rows)
+    columns = "value binary, offset bigint"
+    spark.createDataFrame(rows, columns).write.mode("append").parquet(str(pipeline.inbox))
+
+    with pipeline.running(spark.readStream.schema(columns).parquet(str(pipeline.inbox)), collar=1):
+        (final,) = pipeline.until("snapshot")
+        reasons = sorted(row["message"] for row in pipeline.rows("error"))
+    assert (parts(final), final["finished"]) == (SECONDS, True)
+    assert reasons == ["Expected `object`, got `null`", "the event's place in the order is null"]
+
+
+def test_bad_events_become_rows(pipeline):
+    good = json.dumps(turn("s", "x", 0, 1)).encode()
+    bad = [
+        (b"not json", "invalid"),
+        (b"[" * 100_000, "invalid"),
+        (good.replace(b'"x"', b'"\xff"'), "invalid"),
+        (good.replace(b"}", b', "recording": "other"}'), "invalid"),
+        (good + b" " * (4 << 20), "limit"),
+        (turn("s", "x", 2, 1), "invalid"),
+        (turn("s", "x", 0, 1, recording="long" * 100), "invalid"),
+        (turn("s", "x", 0, 1, recording=7), "invalid"),
+        ({"type": "open", "recording": "r", "collar": 5}, "conflict"),
+        (turn("reference", "C", 8, 9), "conflict"),
+    ]
+    first, *rest = [json.dumps(message).encode() + b"\r" for message in whole("reference", REFERENCE)]
+    pipeline.send(b"\xef\xbb\xbf" + first, *rest, b" ", *[message for message, _ in bad], *whole("s", HYPOTHESIS), b"")
+    with pipeline.running():
+        (final,) = pipeline.until("snapshot")
+        errors = pipeline.rows("error")
+        pipeline.wait_for_state(1)
+    assert parts(final) == SECONDS
+    assert sorted(row["code"] for row in errors) == sorted(code for _, code in bad)
+    assert any("end 1.0 is before start 2.0" in row["message"] and '"start": 2' in row["event"] for row in errors)
+
+
+def test_finished_and_idle_recordings_free_their_state(pipeline):
+    pipeline.send(*whole("reference", REFERENCE, "done"), *whole("s", HYPOTHESIS, "done"), turn("s", "x", 0, 1))
+    with pipeline.running(linger=0.1, idle=0.2, remember=8):
+        (expired,) = pipeline.until("expired")
+        assert (expired["recording"], expired["system"], expired["finished"]) == ("r", "s", False)
+        pipeline.wait_for_state(1)
+        pipeline.send(turn("s", "x", 1, 2))
+        assert "has expired" in pipeline.until("error", code="closed")[0]["message"]
+        pipeline.wait_for_state(0)
+
+
+def test_the_time_that_a_query_is_stopped_expires_nothing(pipeline):
+    pipeline.send(*whole("reference", REFERENCE), turn("s", *HYPOTHESIS[0]))
+    with pipeline.running(idle=8):
+        pipeline.until("snapshot")
+    pipeline.send(turn("s", "x", 0, 1, "other"))  # a backlog, with this recording's events behind it
+    pipeline.send(*whole("s", HYPOTHESIS[1:]))
+    time.sleep(8)
+    with pipeline.running(idle=8, files=1):
+        assert parts(pipeline.until("snapshot", finished=True)[0]) == SECONDS
+
+
+def test_the_columns_are_checked(spark, on_spark, tmp_path):
+    with pytest.raises(streamder.InputError, match="no column 'offset'"):
+        on_spark.snapshots(spark.readStream.text(str(tmp_path)))
+    with pytest.raises(streamder.InputError, match="must be a streaming DataFrame"):
+        on_spark.snapshots(spark.range(1))
+
+
+@pytest.fixture
+def hear(on_spark):
+    """One micro-batch of recording r, without Spark: the rows, and the state that is left."""
+    from streamder.spark.keeper import Keeper, Line, Patience
+
+    def micro_batch(saved, *events):
+        keeper = Keeper("r", saved, StreamSettings(), Patience(1, 1, 1))
+        rows = keeper.hear([Line(json.dumps(message).encode(), "", True) for message in events])
+        return rows, (keeper.kept() or [None])[0]
+
+    return micro_batch
+
+
+def test_a_stream_has_one_final_row(hear):
+    rows, saved = hear(None, *whole("reference", REFERENCE), *whole("s", HYPOTHESIS))
+    assert (len(rows), hear(saved, event("close", "s"), event("close", "reference"))[0]) == (1, [])
+
+
+def test_delete_frees_the_name(hear):
+    _, saved = hear(None, *whole("reference", [("C", 0, 1)]), *whole("s", []))
+    rows, saved = hear(saved, {"type": "delete", "recording": "r"})
+    assert ([(row["type"], row["system"]) for row in rows], saved) == ([("deleted", "s")], None)
+
+
+def test_a_fault_of_our_own_loses_only_its_event(hear, monkeypatch):
+    sound = Recording.apply
+
+    def faulty(self, message, sender):
+        touched = sound(self, message, sender)
+        if getattr(message, "speaker", None) == "poison":
+            raise KeyError("after the state has changed")
+        return touched
+
+    monkeypatch.setattr(Recording, "apply", faulty)
+    _, saved = hear(None, *whole("reference", REFERENCE))
+    (error, final), _ = hear(saved, turn("s", *HYPOTHESIS[0]), turn("s", "poison", 0, 9), *whole("s", HYPOTHESIS[1:]))
+    assert (error["code"], parts(final), final["events"]) == ("internal", SECONDS, 7)
+
+
+def test_state_of_format_1_keeps_opening(hear, request):
+    saved = bytes.fromhex((request.path.parents[1] / "data/spark-state-1.hex").read_text())
+    (final,), _ = hear(saved, *whole("s", HYPOTHESIS[1:]))
+    assert parts(final) == SECONDS
+    with pytest.raises(streamder.InputError, match="format 2"):
+        hear(b"\x02" + saved[1:])
