@@ -15,6 +15,9 @@ from benchmarks.memory import as_main, peak_bytes
 SPYDER = "from spyder.der import compute_der_from_rttm as main; main()"
 
 
+compileall.compile_dir(Path(streamder.__file__).parent, quiet=1)  # as installing does, and has done for the others
+
+
 def python(*arguments):
     subprocess.run([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
 
@@ -33,7 +36,6 @@ def written(folder, corpus, copies):
 
 
 def rows():
-    compileall.compile_dir(Path(streamder.__file__).parent, quiet=1)  # as installing does, and has done for spy-der
     with TemporaryDirectory() as folder:
         for name in ("VoxConverse", "simulated clips"):
             if name in inputs.corpora():
