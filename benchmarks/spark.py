@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import clusters
 from benchmarks import commands, inputs, server
 from benchmarks.measure import Row, best
-from queries import Pipeline, read_rttm
+from queries import Pipeline
 from servers import eventually
 from streamder import spark as on_spark
 
@@ -54,8 +54,12 @@ def rows():
             with clusters.cluster(folder, workers) as (url, _), clusters.session(url, folder, 2 * workers) as spark:
 
                 def score():
-                    on_spark.pool(on_spark.score(read_rttm(spark, reference), read_rttm(spark, hypothesis))).collect()
+                    on_spark.pool(
+                        on_spark.score(on_spark.read_rttm(spark, reference), on_spark.read_rttm(spark, hypothesis))
+                    ).collect()
 
                 yield Row(f"11,600 clips from RTTM, {name}", *best(score, rounds=3), alone, "`streamder score`", None)
                 for trigger, taken in zip(TRIGGERS, stream_seconds(spark, folder), strict=True):
-                    yield Row(f"A micro-batch of {CALLS:,} calls, {name}", taken, trigger, "of audio each", None)
+                    yield Row(
+                        f"{CALLS:,} calls, a micro-batch of {trigger} s, {name}", taken, trigger, "real time", None
+                    )

@@ -6,6 +6,8 @@ Each name loads on first use, so that scoring does not pay for websockets, and t
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.1.0"
+
 if TYPE_CHECKING:
     from streamder.adapters.stopwatch import timed
     from streamder.core.errors import (

@@ -15,9 +15,10 @@ def test_examples_run(page, server):
     assert (failed, attempted > 0) == (0, True)
 
 
-def test_the_protocol_pages_events_are_accepted(server):
-    block = re.search(r"```json\n(.*?)```", (ROOT / "docs/protocol.md").read_text("utf-8"), re.DOTALL)[1]
-    assert server.send(*map(json.loads, block.splitlines())) == []
+def test_the_protocol_pages_events_give_its_snapshot(server):
+    events, shown = re.findall(r"```json\n(.*?)```", (ROOT / "docs/protocol.md").read_text("utf-8"), re.DOTALL)
+    assert server.send(*map(json.loads, events.splitlines())) == []
+    assert json.loads(shown).items() <= (server.snapshot("r1", "diart") | {"settings": {"collar": 0.25}}).items()
 
 
 def test_links_lead_somewhere():

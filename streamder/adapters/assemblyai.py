@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Any
 
 from msgspec import Struct
-from sortedcontainers import SortedList
+from sortedcontainers import SortedSet
 
 from streamder.adapters.base import WORD_GAP, Adapter
 from streamder.adapters.messages import opened, read
@@ -39,7 +39,8 @@ class AssemblyAI(Adapter):
     def __init__(self, side: Sink, *, offset: float = 0.0, gap: float = WORD_GAP) -> None:
         super().__init__(side, offset=offset, gap=gap)
         self._finished: dict[int, list[Turn]] = {}  # all of the call, as any turn may be revised
-        self._by_end: SortedList[tuple[float, int]] = SortedList()  # a turn's order, under each end that it has had
+        self._by_end: SortedSet[tuple[float, int]] = SortedSet()  # a turn's order, under each end that it has had
+        self._longest = 0.0
 
     def __call__(self, message: Any) -> None:
         kind, message = opened(message)
@@ -72,12 +73,16 @@ class AssemblyAI(Adapter):
         changed = {order: words for order, words in turns.items() if words != self._finished[order]}
         if touched := [word for order, words in changed.items() for word in words + self._finished[order]]:
             start, end = min(word[1] for word in touched), max(word[2] for word in touched)
-            recent = {order for _, order in self._by_end.irange((self._bearing_on(start), 0))} | changed.keys()
-            self._revise(start, end, chain(*[changed.get(order, self._finished[order]) for order in sorted(recent)]))
+            near = set(changed)
+            for first, last in self._bearing_on(start, end):
+                near.update(order for _, order in self._by_end.irange((first, 0), (last + self._longest, 0)))
+            self._revise(start, end, chain(*[changed.get(order, self._finished[order]) for order in sorted(near)]))
             for order, words in changed.items():
                 self._keep(order, words)
 
     def _keep(self, order: int, words: list[Turn]) -> None:
         self._finished[order] = words
         if words:
-            self._by_end.add((max(end for _, _, end in words), order))
+            start, end = min(word[1] for word in words), max(word[2] for word in words)
+            self._by_end.add((end, order))
+            self._longest = max(self._longest, end - start)

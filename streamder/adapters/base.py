@@ -1,6 +1,7 @@
 """What every adapter shares: the clock offset, gap bridging, the unknown speaker and partial results."""
 
 from collections.abc import Iterable
+from math import inf
 from operator import itemgetter
 from typing import TypeAlias
 
@@ -54,7 +55,8 @@ class Adapter:
                 self._side.advance(0.0)  # or the side would move its watermark by these turns, past open pauses
             # Only what is new is sent: a turn that grows by fragments is not sent again whole.
             earliest = min(start for _, start, _ in new)
-            since = earliest - self._gap if earliest < self._watermark else self._watermark
+            settled = min([self._watermark, *[end for _, _, end in self._tail]])  # earlier only after a revision
+            since = earliest - self._gap if earliest < self._watermark else settled
             old, self._tail = self._tail, self._bridged(self._tail + new)
             new = [(who, max(start, since), end) for who, start, end in self._tail if (who, start, end) not in old]
         else:
@@ -66,7 +68,7 @@ class Adapter:
         self._show_partial(self._on_our_clock(turns))
 
     def _revise(self, start: float, end: float, finals: Iterable[Turn]) -> None:
-        """Final turns in [start, end) have changed. `finals` are those from `_bearing_on(start)`, as they now stand."""
+        """Final turns in [start, end) have changed. `finals` are those `_bearing_on` it, as they now stand."""
         first = to_ticks(start, "start") - self._offset - self._gap
         last = to_ticks(end, "end") - self._offset + self._gap
         turns = self._bridged(self._on_our_clock(finals))
@@ -76,9 +78,10 @@ class Adapter:
         if self._partial:
             self._show_partial(self._partial)
 
-    def _bearing_on(self, start: float) -> float:
-        """No turn that ends before this can be joined to a revision from `start`, or to a turn yet to come."""
-        return min(start, (self._watermark + self._offset) / SECOND) - 2 * self._gap / SECOND - 1
+    def _bearing_on(self, start: float, end: float) -> list[tuple[float, float]]:
+        """Where a turn could be joined to a revision of this span, or to a turn yet to come."""
+        reach = 2 * self._gap / SECOND + 1
+        return [(start - reach, end + reach), ((self._watermark + self._offset) / SECOND - reach, inf)]
 
     def _show_partial(self, turns: list[TickTurn]) -> None:
         self._side.replace(self._watermark / SECOND, None, _in_seconds(self._bridged(self._tail + turns)))

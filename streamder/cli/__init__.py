@@ -1,4 +1,4 @@
-"""The `streamder` command. Each module here adds one command, and imports what it needs only when it runs."""
+"""The `streamder` command. Each of COMMANDS is a module here; the server, charts and terminal load only when used."""
 
 import argparse
 import io
@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from streamder import __version__
 from streamder.cli import compare, delete, demo, export, replay, score, serve, watch
 from streamder.cli.terminal import tell
 from streamder.core.errors import StreamderError
@@ -16,6 +17,7 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="streamder", description="Score speaker diarization while it runs.")
+    parser.add_argument("--version", action="version", version=f"streamder {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in COMMANDS:
         name = module.__name__.rpartition(".")[2]

@@ -7,9 +7,10 @@ from typing import Any
 
 from streamder.cli.terminal import printable
 from streamder.core.errors import InputError
+from streamder.core.settings import BY_REGION
 from streamder.corpus.report import Overall
 
-_NESTED = ("nonoverlap", "single", "overlap", "frames")
+_NESTED = (*BY_REGION, "frames")
 
 
 def to_csv(rows: Sequence[dict[str, Any]]) -> str:

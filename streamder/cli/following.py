@@ -15,7 +15,7 @@ from streamder.core.settings import StreamSettings
 from streamder.core.snapshot import Snapshot
 from streamder.formats.growing import GrowingFile
 from streamder.formats.uem import read_uem
-from streamder.live.protocol import StreamKey, encode_snapshot
+from streamder.live.protocol import Deleted, StreamKey, encode, encode_snapshot
 from streamder.live.watcher import Watcher
 
 POLL = 0.05
@@ -68,14 +68,18 @@ def _interruption() -> Iterator[threading.Event]:
 @contextmanager
 def _lines(watcher: Watcher) -> Iterator[Callable[[], None]]:
     printed: dict[StreamKey, bytes] = {}
+    gone: set[StreamKey] = set()  # while a file is read again, they may yet come back
 
     def show() -> None:
         for key, stream in watcher.changes().items():
+            (gone.discard if stream else gone.add)(key)
             if stream and (line := encode_snapshot(*key, stream.snapshot())) != printed.get(key):
                 printed[key] = line
                 print(line.decode(), flush=True)
 
     yield show
+    for key in sorted(gone & printed.keys()):
+        print(encode(Deleted(*key)).decode())
 
 
 @contextmanager
@@ -84,15 +88,20 @@ def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
     from rich.text import Text
 
     snapshots: dict[StreamKey, Snapshot] = {}
-    with Live(Text("Waiting for the first turn"), auto_refresh=False) as live:
+    live = Live(Text("Waiting for the first turn"), auto_refresh=False)
 
-        def show() -> None:
-            for key, stream in watcher.changes().items():
-                if stream:
-                    snapshots[key] = stream.snapshot()
-                else:
-                    snapshots.pop(key, None)
-            if snapshots:
-                live.update(Text(tables.streams(dict(sorted(snapshots.items())))), refresh=True)
+    def show() -> None:
+        for key, stream in watcher.changes().items():
+            if stream:
+                snapshots[key] = stream.snapshot()
+            else:
+                snapshots.pop(key, None)
+        if snapshots:
+            live.update(Text(tables.streams(dict(sorted(snapshots.items())))), refresh=True)
 
-        yield show
+    try:
+        with live:
+            yield show
+    finally:
+        if not live.console.is_terminal:
+            print(flush=True)  # rich ends its last line only on a terminal

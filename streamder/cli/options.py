@@ -10,7 +10,7 @@ from streamder.core.settings import CONVENTIONS, REGIONS, FixedMapping
 from streamder.formats.source import opened
 from streamder.live.protocol import DEFAULT_PORT, DEFAULT_URL
 
-SETTINGS = ("collar", "regions", "frame", "convention", "details", "mapping", "lateness")
+SETTINGS = ("collar", "regions", "frame", "convention", "details", "mapping", "lateness", "history")
 
 
 def add_files(parser: ArgumentParser, hypothesis: str = "the system's turns") -> None:
@@ -65,6 +65,9 @@ def add_settings(parser: ArgumentParser, live: bool = False) -> None:
     if live:
         group.add_argument(
             "--lateness", type=float, metavar="SECONDS", help="how long to wait for turns that are out of order"
+        )
+        group.add_argument(
+            "--history", type=float, metavar="SECONDS", help="how far back a turn may still come (default: a day)"
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from streamder.cli import options
 from streamder.cli.terminal import progress, tell
 from streamder.core.errors import InputError
-from streamder.core.events import REFERENCE_SOURCE
+from streamder.core.events import REFERENCE_SOURCE, check_system
 from streamder.core.notices import counted
 from streamder.core.settings import DAY
 from streamder.corpus.matching import match
@@ -28,8 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.system == REFERENCE_SOURCE:
-        raise InputError(f"a system cannot be called {REFERENCE_SOURCE!r}")
+    check_system(arguments.system)
     (_play_events if arguments.events else _play_turns)(arguments)
     return 0
 
@@ -43,6 +42,7 @@ def _play_events(arguments: Namespace) -> None:
         raise InputError("--events holds its own turns, settings and compute times: give no others")
     with opened(Path(arguments.events)) as text, Producer(arguments.url) as producer, progress("Playing"):
         deque(play(producer, [recorded(decode_lines(text), arguments.system)], arguments.speed), maxlen=0)
+    tell("played", arguments.events)
 
 
 def _play_turns(arguments: Namespace) -> None:
@@ -51,8 +51,7 @@ def _play_turns(arguments: Namespace) -> None:
 
     references, hypotheses = options.files(arguments)
     system = arguments.system or options.system_name(hypotheses[0])
-    if system == REFERENCE_SOURCE:
-        raise InputError(f"a system cannot be called {system!r}: name it with --system")
+    check_system(system)
     pairs, notices = match(references, hypotheses, arguments.uem, arguments.skip_unmatched)
     tell("notice", *notices)
 

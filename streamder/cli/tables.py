@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from streamder.cli.terminal import WIDTH, number, percent, printable, table
-from streamder.core.results import BY_REGION, Score, StatedScore
-from streamder.core.settings import Settings
+from streamder.core.results import Score, StatedScore
+from streamder.core.settings import BY_REGION, Settings
 from streamder.core.snapshot import Snapshot
 from streamder.corpus.leaderboard import Standing
 from streamder.corpus.report import Report

@@ -3,6 +3,9 @@
 from sortedcontainers import SortedList
 
 from streamder.core.edges import TaggedTurn
+from streamder.core.ticks import SECOND
+
+LONG = 60 * SECOND  # a search looks this far back, and through the few turns that are longer
 
 
 class Buffer:
@@ -12,7 +15,7 @@ class Buffer:
         self.size = 0
         self._arrived: list[TaggedTurn] = []
         self._sorted: SortedList[TaggedTurn] = SortedList()
-        self._longest = 0  # bounds how far back a search must look
+        self._long: list[TaggedTurn] = []
 
     @property
     def turns(self) -> "SortedList[TaggedTurn]":
@@ -29,6 +32,8 @@ class Buffer:
     def remove(self, turn: TaggedTurn) -> None:
         self.turns.remove(turn)
         self.size -= 1
+        if turn[1] - turn[0] > LONG:
+            self._long.remove(turn)
 
     def pop_before(self, time: int) -> list[TaggedTurn]:
         """Take out the turns that start before `time`."""
@@ -39,14 +44,14 @@ class Buffer:
         if self.size > len(due):
             due += [self._sorted.pop(0) for _ in range(self._sorted.bisect_left((time, 0, 0)))]
         self.size -= len(due)
-        if not self.size:
-            self._longest = 0
+        if self._long:
+            self._long = [turn for turn in self._long if turn[0] >= time]
         return due
 
     def overlapping(self, start: int, end: int) -> list[TaggedTurn]:
-        turns = self.turns
-        return [turn for turn in turns.irange((start - self._longest, 0, 0), (end, 0, 0)) if turn[1] > start]
+        near = self.turns.irange((start - LONG, 0, 0), (end, 0, 0))
+        return [turn for turn in (*[turn for turn in self._long if turn[0] < start - LONG], *near) if turn[1] > start]
 
     def _sort_in(self, turns: list[TaggedTurn]) -> None:
         self._sorted.update(turns)
-        self._longest = max(self._longest, *[end - start for start, end, _ in turns])
+        self._long += [turn for turn in turns if turn[1] - turn[0] > LONG]

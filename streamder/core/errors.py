@@ -67,6 +67,11 @@ class InternalError(ServerError):
     code = "internal"
 
 
+def require_known_format(subject: str, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{subject} has format {found}, and this release reads up to {newest}: upgrade streamder")
+
+
 def error_from_code(code: str, message: str) -> StreamderError:
     kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError, InternalError)
     return next((kind for kind in kinds if kind.code == code), StreamderError)(message)

@@ -4,6 +4,7 @@ from typing import Annotated, TypeAlias
 
 import msgspec
 
+from streamder.core.errors import InputError
 from streamder.core.side import Sink
 
 REFERENCE_SOURCE = "reference"
@@ -14,6 +15,11 @@ Name: TypeAlias = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)
 _Speaker: TypeAlias = (
     Annotated[str, msgspec.Meta(max_length=MAX_NAME)] | Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)] | None
 )
+
+
+def check_system(name: str | None) -> None:
+    if name == REFERENCE_SOURCE:
+        raise InputError(f"a system cannot be called {name!r}: give it another name (--system)")
 
 
 class SideEvent(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True, omit_defaults=True):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamder.core import kernel
-from streamder.core.blocks import halves
 from streamder.core.edges import HYPOTHESIS, TIME_BITS
+from streamder.core.halving import halves
 from streamder.core.rules import Rules, uem_ticks
 from streamder.core.settings import Settings
 from streamder.core.spans import extent

@@ -1,7 +1,7 @@
 """The one piece of code that counts: batch, live, window and amendment all come here.
 
-It never builds a speakers-by-frames table, so its cost follows the number of turns,
-whatever the number of speakers or the frame size. docs/architecture.md explains the method.
+It never builds a speakers-by-frames table: its cost follows the turns, and the pairs of them that
+overlap, whatever the frame size. docs/architecture.md explains the method.
 """
 
 import numpy as np

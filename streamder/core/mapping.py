@@ -5,7 +5,6 @@ from functools import cache
 from math import fsum
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from streamder.core.edges import Ints
@@ -13,8 +12,6 @@ from streamder.core.rules import Layer, Rules
 from streamder.core.settings import FixedMapping
 from streamder.core.speakers import Cast, Speakers
 from streamder.core.tally import Tallies
-
-LOGGED_CHANGES = 50
 
 
 class Mapping(NamedTuple):
@@ -27,33 +24,6 @@ class Mapping(NamedTuple):
     def matched(self, gain: Any) -> float:
         matched: float = sum(map(gain.item, self.rows, self.columns))
         return matched
-
-
-class MappingChange(msgspec.Struct, frozen=True):
-    """At committed `time`, a hypothesis speaker was found mapped to `new` instead of `old`."""
-
-    time: float
-    speaker: str
-    old: str
-    new: str | None
-
-
-class MappingLog(msgspec.Struct):
-    """A speaker's first mapping is no change."""
-
-    current: dict[str, str] = {}
-    count: int = 0
-    latest: tuple[MappingChange, ...] = ()
-
-    def note(self, labels: dict[str, str], time: float) -> None:
-        if labels != self.current:
-            changes = [
-                MappingChange(time, speaker, old, labels.get(speaker))
-                for speaker, old in self.current.items()
-                if labels.get(speaker) != old
-            ]
-            self.current, self.count = labels, self.count + len(changes)
-            self.latest = (*self.latest, *changes)[-LOGGED_CHANGES:]
 
 
 def mappings(tallies: Tallies, rules: Rules, layer: Layer, casts: Sequence[Cast]) -> list[Mapping]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamder.core.notebook import html_table
-from streamder.core.settings import Settings
+from streamder.core.settings import BY_REGION, Settings
 
 
 class Frames(NamedTuple):
@@ -113,9 +113,6 @@ class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.to_dict()).decode()
-
-
-BY_REGION = ("nonoverlap", "single", "overlap")
 
 
 class StatedScore(Score, frozen=True, kw_only=True):

@@ -6,8 +6,8 @@ import numpy as np
 
 from streamder.core import collars, spans
 from streamder.core.edges import HYPOTHESIS, UEM, Edges
-from streamder.core.settings import Regions, Settings
-from streamder.core.ticks import FOREVER
+from streamder.core.settings import BY_REGION, Regions, Settings
+from streamder.core.ticks import FOREVER, to_ticks
 
 _ALL_TIME = np.array([[UEM], [UEM + FOREVER]])
 
@@ -25,15 +25,15 @@ PLAIN = Layer(0, "all")
 class Rules:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.collar = round(settings.collar * 1e6)
-        self.frame = round(settings.frame * 1e6) if settings.frame else 1
+        self.collar = to_ticks(settings.collar, "collar")
+        self.frame = to_ticks(settings.frame, "frame") if settings.frame else 1
         self.follows_reference = settings.convention == "md-eval" and settings.uem is None
 
         self.scored = Layer(self.collar, settings.regions)
         layers = [self.scored, self.mapped_on(self.scored)]
         self.by_speaker: tuple[Layer, ...] = ()
         if settings.details:
-            self.by_region = [Layer(self.collar, regions) for regions in ("nonoverlap", "single", "overlap")]
+            self.by_region = [Layer(self.collar, regions) for regions in BY_REGION]
             self.without_collar = Layer(0, settings.regions)
             self.by_speaker = (self.scored, PLAIN)
             layers += [*self.by_region, self.without_collar, PLAIN]
@@ -77,4 +77,4 @@ class Rules:
 def uem_ticks(settings: Settings) -> list[tuple[int, int]]:
     """Empty without a UEM."""
     uem = settings.uem if isinstance(settings.uem, tuple) else ()
-    return [(round(start * 1e6), round(end * 1e6)) for start, end in uem]
+    return [(to_ticks(start, "start"), to_ticks(end, "end")) for start, end in uem]

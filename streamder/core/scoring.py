@@ -29,13 +29,21 @@ def score_finished(recordings: Iterable[Finished], settings: Settings) -> Iterat
         tally = tallies[rules.scored]
         casts = [(reference.speakers, hypothesis.speakers) for reference, hypothesis, _ in group.recordings]
         for index, (mapping, diagnostics) in enumerate(solve(tallies, rules, casts)):
-            reference, hypothesis, own_settings = group.recordings[index]
-            touching = reference.touching() if rules.collar else 0
-            yield Result(
-                *tally.seconds(mapping.matched(tally.shared[index]), index),
-                settings=own_settings,
-                mapping=mapping.labels,
-                notices=turn_notices("reference", len(reference), reference.empty, reference.cut, touching)
-                + turn_notices("hypothesis", len(hypothesis), hypothesis.empty, hypothesis.cut),
-                **diagnostics,
-            )
+            recording = group.recordings[index]
+            seconds = tally.seconds(mapping.matched(tally.shared[index]), index)
+            notices = _notices(recording, seconds[0], mapping)
+            yield Result(*seconds, settings=recording.settings, mapping=mapping.labels, notices=notices, **diagnostics)
+
+
+def _notices(recording: Finished, total: float, mapping: Mapping) -> tuple[str, ...]:
+    reference, hypothesis, settings = recording
+    touching = reference.touching() if settings.collar else 0
+    notices = turn_notices("reference", len(reference), reference.empty, reference.cut, touching)
+    notices += turn_notices("hypothesis", len(hypothesis), hypothesis.empty, hypothesis.cut)
+    if not total and len(reference) and settings.regions == "all":
+        notices += ("no reference speech is left to score: check the UEM, and that the collar is in seconds",)
+    elif (
+        isinstance(settings.mapping, dict) and not mapping.labels and settings.mapping.keys() & reference.speakers.codes
+    ):
+        notices += ("the mapping matches nobody: write it from hypothesis label to reference label",)
+    return notices

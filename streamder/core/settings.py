@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
@@ -15,6 +16,7 @@ FixedMapping: TypeAlias = dict[str, str] | Literal["identity"]
 Uem: TypeAlias = Iterable[tuple[float, float]]
 
 REGIONS: tuple[Regions, ...] = get_args(Regions)
+BY_REGION = REGIONS[1:]  # each gets a score of its own in the diagnostics
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 DAY = 86400.0
 
@@ -71,6 +73,8 @@ class StreamSettings(Settings, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if type(self.reference) is not bool:
+            raise InputError(f"reference is True or False, not {shown(self.reference)}: add turns with reference.add")
         to_duration(self.lateness, "lateness")
         if self.history is not None:
             to_duration(self.history, "history")
@@ -81,6 +85,8 @@ def check_uem(uem: Uem | None) -> tuple[tuple[float, float], ...] | None:
     """The spans in time order, cut at 0."""
     if uem is None:
         return None
+    if isinstance(uem, (str, PathLike)):
+        raise InputError("uem is one recording's (start, end) spans: take them from read_uem, or use score_corpus")
     try:
         spans = sorted([to_span(start, end) for start, end in uem])
     except InputError as error:

@@ -35,7 +35,7 @@ class Side:
         self._progress = stream.hypothesis if side else stream.reference
         self._codes = stream.speakers[side].codes
         self._buffer = stream.ledger.pending[side]
-        self._lateness = round(stream.settings.lateness * 1e6)
+        self._lateness = to_ticks(stream.settings.lateness, "lateness")
         self._has_collars = side == REFERENCE and stream.rules.collar > 0
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from streamder.core.mapping import MappingChange
+from streamder.core.mapping_log import MappingChange
 from streamder.core.results import Result, Score
 from streamder.core.settings import StreamSettings
 from streamder.core.stream import SideName

@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from streamder.core.edges import TaggedTurn
-from streamder.core.errors import InputError
+from streamder.core.errors import InputError, require_known_format
 from streamder.core.ledger import Ledger
-from streamder.core.mapping import MappingLog
+from streamder.core.mapping_log import MappingLog
 from streamder.core.samples import Samples
 from streamder.core.settings import StreamSettings
 from streamder.core.stream import Limits, Progress, Stream
@@ -81,8 +81,7 @@ def load(data: bytes) -> Stream:
     if len(data) < header or data[: len(MAGIC)] != MAGIC:
         raise InputError("these bytes are not a saved streamder state")
     version, checksum, body = data[len(MAGIC)], data[header - 4 : header], data[header:]
-    if version > VERSION:
-        raise InputError(f"this state has format {version}, and this release reads up to {VERSION}: upgrade streamder")
+    require_known_format("this state", version, VERSION)
     if checksum != _checksum(body):
         raise InputError("this saved state is damaged or cut short")
     saved = msgspec.msgpack.decode(body, type=_Stream)

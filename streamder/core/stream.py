@@ -8,14 +8,14 @@ import msgspec
 from streamder.core.edges import HYPOTHESIS, REFERENCE, TaggedTurn
 from streamder.core.errors import TooLateError
 from streamder.core.ledger import Ledger
-from streamder.core.mapping import MappingLog
+from streamder.core.mapping_log import MappingLog
 from streamder.core.revisions import relabelled
 from streamder.core.rules import Rules
 from streamder.core.samples import Samples
 from streamder.core.settings import StreamSettings
 from streamder.core.speakers import MAX_SPEAKERS, Speakers
 from streamder.core.tally import Shape
-from streamder.core.ticks import FOREVER, SECOND
+from streamder.core.ticks import FOREVER, SECOND, to_ticks
 from streamder.core.timing import Timing
 
 SideName: TypeAlias = Literal["reference", "hypothesis"]
@@ -59,7 +59,7 @@ class Stream:
         if not settings.reference:
             self.reference.closed, self.reference.watermark = True, FOREVER
         self.timing = Timing()
-        self.history = FOREVER if settings.history is None else round(settings.history * 1e6)
+        self.history = FOREVER if settings.history is None else to_ticks(settings.history, "history")
         self._kept = self.history + self.rules.collar + self.rules.frame
         self.refused = 0
 

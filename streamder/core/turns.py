@@ -42,6 +42,8 @@ class Turns:
             names, starts, ends = zip(*rows, strict=True) if rows else ((), (), ())
         except (TypeError, ValueError):
             _refuse(rows)
+        if rows and isinstance(rows[0], dict):  # those were its keys
+            raise InputError(f"turn 1 must be (speaker, start, end), not {shown(rows[0])}")
         return cls.from_columns(names, starts, ends)
 
     @classmethod

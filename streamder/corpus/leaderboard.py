@@ -47,6 +47,8 @@ def compare(reports: Mapping[str, Report], *, seed: int = 0) -> list[Standing]:
     """Rank reports by system name, best first. docs/compare.md gives the methods."""
     if not reports:
         raise InputError("there are no systems to compare")
+    if not all(isinstance(report, Report) for report in reports.values()):
+        raise InputError("compare takes each system's report from score_corpus")
     ranked = sorted(reports, key=lambda system: (reports[system].overall.error, system))
     best = reports[ranked[0]]
     if any(_basis(report) != _basis(best) for report in reports.values()):

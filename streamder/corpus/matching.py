@@ -66,12 +66,8 @@ def listed(names: Collection[str], most: int = 5) -> str:
 
 def _turns(given: Any, side: str) -> Turns:
     with named_in_errors(side):
-        if not isinstance(given, (str, PathLike)):
-            return as_turns(given)
-        recordings = read_turns(given, is_reference=side == "reference")
-        if len(recordings) > 1:
-            raise InputError(f"{given} has {len(recordings)} recordings: use score_corpus")
-        return as_turns(next(iter(recordings.values()), []))
+        is_path = isinstance(given, (str, PathLike))
+        return as_turns(read_turns(given, is_reference=side == "reference") if is_path else given)
 
 
 def _paired_by_position(
@@ -100,7 +96,7 @@ def choose(
     )
 
     if not skip_unmatched:
-        advice = "check the ids, or leave such recordings out with --skip-unmatched (skip_unmatched=True)"
+        advice = "check the ids, or leave the extra ones out with --skip-unmatched (skip_unmatched=True)"
         if outside_uem:
             raise InputError(f"the UEM has no span for {listed(outside_uem)} of the reference: {advice}")
         if unknown and (uem is None or unanswered):

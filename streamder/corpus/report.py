@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from streamder.core.notebook import html_table
-from streamder.core.results import BY_REGION, Ratios, Result, Score, StatedScore
-from streamder.core.settings import Settings
+from streamder.core.results import Ratios, Result, Score, StatedScore
+from streamder.core.settings import BY_REGION, Settings
 
 
 class Overall(StatedScore, frozen=True, kw_only=True):

@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     starts: Times
     ends: Times
     ends_are_durations: bool = False
-    channels: Sequence[str] = ()  # enough of them to tell whether they differ
+    channels: Sequence[str] = ()  # each at least once
     milliseconds: tuple[bool, bool] = (False, False)  # starts, ends
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from streamder.core.errors import InputError, shown
 from streamder.core.turns import Turns
 from streamder.formats import fields
+from streamder.formats.corpus import Corpus
 
 
 def as_turns(given: Any) -> Turns:
@@ -22,6 +23,10 @@ def as_turns(given: Any) -> Turns:
         given = dict(zip(("speaker", "start", "end"), given, strict=True))
     if isinstance(given, np.ndarray) and given.dtype.names:
         given = {name: given[name] for name in given.dtype.names}
+    if isinstance(given, Corpus):
+        if len(given) > 1:
+            raise InputError(f"these are the turns of {len(given)} recordings: use score_corpus")
+        return as_turns(next(iter(given.values()), []))
     if isinstance(given, Mapping) or hasattr(given, "columns"):
         return _from_named_columns(given)
     return Turns.from_tuples(given)
@@ -46,4 +51,7 @@ def _from_named_columns(table: Any) -> Turns:
         raise InputError(f"times must be numbers: {error}") from None
     starts = seconds["start"]
     ends = seconds["end"] if "end" in seconds else starts.round(6) + seconds["duration"].round(6)
+    speakers = table[names[places["speaker"][0]]]
+    if hasattr(speakers, "isna"):  # pandas has several ways to say that a cell is empty
+        columns["speaker"] = np.where(speakers.isna(), np.array(None), columns["speaker"])
     return Turns.from_columns(columns["speaker"].tolist(), starts.tolist(), ends.tolist())

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from streamder.core.errors import InputError
 from streamder.formats import fields, rttm, segments, sheets, transcripts
+from streamder.formats.comments import without_comment
 from streamder.formats.corpus import Columns, Corpus, Gatherer
 from streamder.formats.source import Paths, Problems, Refuse, files_in, name_of, opened
 
@@ -82,7 +83,7 @@ def _recognise(head: list[str]) -> Parser | None:
     with suppress(InputError):
         sheets.find_header(head, fields.TURN_FIELDS, fields.lacking)
         return sheets.parse
-    lines = [line.strip() for line in head if rttm.without_comment(line.split())]
+    lines = [line.strip() for line in head if without_comment(line.split())]
     return next((parser for line in lines for pattern, parser in _LINES.items() if re.match(pattern, line)), None)
 
 

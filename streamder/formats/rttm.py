@@ -10,13 +10,14 @@ import numpy as np
 from streamder.core.errors import InputError, shown
 from streamder.core.ticks import SECOND
 from streamder.core.turns import Turn
+from streamder.formats.comments import without_comment
 from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns, times_in
 from streamder.formats.source import Refuse
 
 CHUNK_LINES = 4000
 FEWEST_FOR_TABLE = 60  # lines; fewer do not repay starting the reader
 _MARKS = "<;"  # a speaker cell that starts with one may be no label
-_COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
+
 
 # The format's other records, none of which is a speaker's turn.
 _OTHER_TYPE = re.compile(
@@ -26,7 +27,7 @@ _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNOREC
 
 
 # A cell that must be one word is read a letter longer, so that a longer word differs from it.
-_CELLS = np.dtype("S8, O, i8, f8, f8, S5, S1, O, S5, S5")
+_CELLS = np.dtype("S8, O, U8, f8, f8, S5, S1, O, S5, S5")
 
 
 def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
@@ -43,7 +44,7 @@ def _as_table(chunk: list[str], first: int) -> Columns | None:
         return None
     try:
         kind, recordings, channels, onsets, durations, words, _, speakers, *last = np.loadtxt(
-            chunk, _CELLS.descr[:width], comments=None, unpack=True, ndmin=1
+            chunk, _CELLS.descr[:width], comments=None, unpack=True
         )
     except ValueError:
         return None
@@ -51,7 +52,7 @@ def _as_table(chunk: list[str], first: int) -> Columns | None:
     labels = speakers.tolist()
     if np.count_nonzero(plain) < len(chunk) or any(label[0] in _MARKS for label in set(labels) - {UNKNOWN_SPEAKER}):
         return None
-    numbers, named = range(first, first + len(chunk)), list(map(str, {channels.min(), channels.max()}))
+    numbers, named = range(first, first + len(chunk)), [channels.item(0), *channels[channels != channels[0]].tolist()]
     return Columns(numbers, recordings.tolist(), labels, onsets, durations, True, named)
 
 
@@ -95,15 +96,6 @@ def lines(recording: str, turns: Iterable[Turn]) -> Iterator[str]:
 def _field(text: str) -> str:
     """With %-escapes for whatever would break the line, or act on a terminal."""
     return "".join(c if c.isprintable() and c not in " %<;" else quote(c) for c in text) or "%"
-
-
-def without_comment(fields: list[str]) -> list[str]:
-    """A line's fields, up to any comment."""
-    if fields:
-        fields[0] = fields[0].lstrip("\ufeff")  # left inside by joining files
-    if not any(fields) or _COMMENT.match(fields[0]):
-        return []
-    return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)
 
 
 def _tidy(fields: list[str]) -> list[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from streamder.formats.comments import without_comment
 from streamder.formats.corpus import Columns
-from streamder.formats.rttm import without_comment
 from streamder.formats.source import Refuse
 
 _NOT_SPEECH = {"inter_segment_gap", "excluded_region", "ignore_time_segment_in_scoring"}

@@ -3,7 +3,7 @@
 from streamder.core.errors import InputError
 from streamder.core.ticks import to_span
 from streamder.formats.cells import to_seconds
-from streamder.formats.rttm import without_comment
+from streamder.formats.comments import without_comment
 from streamder.formats.source import Paths, Problems, files_in, name_of, opened
 
 

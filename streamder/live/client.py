@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 
 from streamder.core.errors import InputError
-from streamder.core.events import REFERENCE_SOURCE
+from streamder.core.events import REFERENCE_SOURCE, check_system
 from streamder.core.settings import check_uem
 from streamder.live.producer import Producer
 from streamder.live.protocol import DEFAULT_URL, Open
@@ -69,8 +69,7 @@ def connect(
     `token` defaults to STREAMDER_TOKEN.
     `queue` is how many events may wait to be acknowledged, and `timeout` how long `flush` bears no progress.
     """
-    if system == REFERENCE_SOURCE:
-        raise InputError(f"a system cannot be called {system!r}")
+    check_system(system)
     if "uem" in settings:
         settings["uem"] = check_uem(settings["uem"])
     try:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from streamder.core.errors import InputError, StorageError
+from streamder.core.errors import InputError, StorageError, require_known_format
 from streamder.live.protocol import Refusal, StreamKey
 
 APPLICATION_ID = int.from_bytes(b"sDER")
@@ -170,10 +170,7 @@ class Journal:
         )
         if tables and application != APPLICATION_ID:
             raise InputError(f"{self._path} is not a streamder journal")
-        if version > VERSION:
-            raise InputError(
-                f"{self._path} has format {version}, and this release reads up to {VERSION}: upgrade streamder"
-            )
+        require_known_format(self._path, version, VERSION)
         return not tables
 
     def _take_over(self, is_new: bool) -> None:

@@ -117,7 +117,7 @@ def decode_lines(lines: Iterable[str], first: int = 1) -> Iterator[Message]:
     """JSON Lines, numbered from `first`."""
     for number, line in enumerate(lines, first):
         if line.strip():
-            with named_in_errors(f"line {number}"):
+            with named_in_errors(f"line {number}, as a protocol event"):
                 message = decode_message(line.encode())
             yield message
 

@@ -22,19 +22,19 @@ class _Saved(msgspec.Struct):
 
 
 class Recording:
-    def __init__(self, name: str, settings: StreamSettings) -> None:
+    def __init__(self, name: str, settings: StreamSettings, limits: Limits | None = None) -> None:
         self.name = name
         self.settings = settings
         self.streams: dict[str, Evaluator] = {}
         # The reference alone, for a system that joins to start from. Dropped once a stream outlasts its history.
-        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=LIMITS)
+        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=limits or LIMITS)
         self.repeats = Repeats()
         self._forgotten = 0.0
 
     @classmethod
-    def begun_by(cls, message: Message, defaults: StreamSettings) -> "Recording":
+    def begun_by(cls, message: Message, defaults: StreamSettings, limits: Limits | None = None) -> "Recording":
         given = message.settings() if isinstance(message, Open) else {}
-        return cls(message.recording, StreamSettings(**defaults.to_dict() | given))
+        return cls(message.recording, StreamSettings(**defaults.to_dict() | given), limits)
 
     @classmethod
     def restored(cls, name: str, settings: bytes, checkpoint: bytes | None) -> "Recording":
@@ -110,6 +110,6 @@ class Recording:
     def _forget(self, stream: Evaluator) -> None:
         """Keep memory flat: let go of reference events as they leave the history."""
         history = self.settings.history
-        if history is not None and (oldest := stream.committed - history) > self._forgotten + 3600:
+        if history is not None and (oldest := stream.committed - history) > self._forgotten + min(history, 3600):
             self.blank, self._forgotten = None, oldest
             self.repeats.forget_before(min(other.committed for other in self.streams.values()) - history)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from errno import EADDRINUSE
 from http import HTTPStatus
 from ssl import SSLContext
 from time import monotonic
@@ -100,7 +101,8 @@ class Server:
                 backlog=1024,
             )
         except OSError as error:
-            raise InputError(f"cannot listen on {self._access.host} port {port}: {error.strerror}") from None
+            cause = "it is in use; choose another with --port" if error.errno == EADDRINUSE else error.strerror
+            raise InputError(f"cannot listen on {self._access.host} port {port}: {cause}") from None
 
     async def _part(self, server: sockets.Server) -> None:
         server.close()

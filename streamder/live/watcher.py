@@ -10,6 +10,7 @@ from streamder.core.errors import StreamderError, named_in_errors
 from streamder.core.evaluator import Evaluator
 from streamder.core.events import REFERENCE_SOURCE, Add, Close
 from streamder.core.settings import StreamSettings, Uem, check_uem
+from streamder.core.stream import Limits
 from streamder.corpus.matching import choose
 from streamder.formats.growing import GrowingFile, Rewritten
 from streamder.formats.rttm import turns_in
@@ -112,7 +113,7 @@ class Watcher:
             settings = self._settings
             if self._uem and name in self._uem:
                 settings = msgspec.structs.replace(settings, uem=check_uem(self._uem[name]))
-            recording = self._recordings[name] = Recording.begun_by(message, settings)
+            recording = self._recordings[name] = Recording.begun_by(message, settings, Limits())
         try:
             systems = recording.apply(message, "file")
         except StreamderError as error:

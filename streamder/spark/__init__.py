@@ -6,6 +6,7 @@ if not all(map(find_spec, ("pyspark", "pandas", "pyarrow"))):
     raise ImportError('streamder.spark needs the spark extra: in a clone, run pip install ".[spark]"')
 
 from streamder.spark.batch import pool, score
-from streamder.spark.streaming import event_files, snapshots
+from streamder.spark.sources import event_files, read_rttm
+from streamder.spark.streaming import snapshots
 
-__all__ = ["event_files", "pool", "score", "snapshots"]
+__all__ = ["event_files", "pool", "read_rttm", "score", "snapshots"]

@@ -2,22 +2,20 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from streamder.core.errors import InputError, named_in_errors, shown
 from streamder.core.settings import Settings
 from streamder.corpus.matching import choose
-from streamder.corpus.scoring import score_corpus
 from streamder.formats import fields
-from streamder.spark.rows import SCORE_COLUMNS, SECONDS, schema, score_cells
+from streamder.formats.corpus import UNKNOWN_SPEAKER
+from streamder.spark.rows import SECONDS, schema
+from streamder.spark.scorer import COLUMNS, score_rows
 
-COLUMNS = {"recording": "string", "system": "string", **SCORE_COLUMNS, "settings": "string", "json": "string"}
 _UNNAMED = "system"
 
 
@@ -31,8 +29,6 @@ def score(
 ) -> DataFrame:
     """As `score_corpus`, for each `system` of the hypothesis. The ids are checked now, and the turns when it runs."""
     Settings(**settings)
-    named = "system" in hypothesis.columns
-    hypothesis = hypothesis.withColumn("system", sql.col("system").cast("string") if named else sql.lit(_UNNAMED))
     tables = {"reference": reference, "hypothesis": hypothesis} | ({} if uem is None else {"uem": uem})
     tables = {role: _standard(table, role) for role, table in tables.items()}
     systems = _check_ids(tables, skip_unmatched)
@@ -42,7 +38,7 @@ def score(
         rows = rows.join(_gathered(tables, "uem"), "recording", "right")
     rows = rows.withColumn("system", sql.explode(sql.lit(systems)))
     rows = rows.join(_gathered(tables, "hypothesis"), ["recording", "system"], "left")
-    return rows.mapInPandas(partial(_score_rows, settings), schema(COLUMNS))
+    return rows.mapInPandas(partial(score_rows, settings), schema(COLUMNS))
 
 
 def pool(results: DataFrame) -> DataFrame:
@@ -58,18 +54,24 @@ def pool(results: DataFrame) -> DataFrame:
 def _standard(table: DataFrame, role: str) -> DataFrame:
     """The columns that are needed, by our names. A time's name keeps its unit."""
     with named_in_errors(role):
-        places = fields.locate(table.columns)
+        if not isinstance(table, DataFrame):
+            raise InputError(f"expected a Spark DataFrame, such as `read_rttm` gives, not {shown(table)}")
+        places = fields.locate(table.columns, fields.TURN_FIELDS | {"system": "system"})
         needed = ["recording", "start", "end"] if role == "uem" else ["recording", *fields.lacking(places)]
         if missing := [field for field in needed if field not in places]:
             raise InputError(f"no column for {' and '.join(missing)} among {shown(table.columns)}")
-    chosen = [table["system"]] if role == "hypothesis" else []
+    chosen = {"system": sql.lit(_UNNAMED)}
     for field, (index, in_milliseconds) in places.items():
         column = sql.col(f"`{table.columns[index].replace('`', '``')}`")
-        if field in ("recording", "speaker"):
-            chosen.append(column.cast("string").alias(field))
+        if field in ("start", "end", "duration"):
+            chosen[field] = column.try_cast("double") / (1000 if in_milliseconds else 1)  # a null is refused by name
+        elif field == "speaker":
+            chosen[field] = sql.when(~column.cast("string").isin("", UNKNOWN_SPEAKER), column.cast("string"))
         else:
-            chosen.append((column.cast("double") / (1000 if in_milliseconds else 1)).alias(field))
-    return table.select(chosen)
+            chosen[field] = column.cast("string")
+    if role != "hypothesis":
+        del chosen["system"]
+    return table.select([column.alias(field) for field, column in chosen.items()])
 
 
 def _check_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
@@ -103,28 +105,3 @@ def _gathered(tables: dict[str, DataFrame], role: str) -> DataFrame:
     # In a struct, as `collect_list` would drop a bare null.
     listed = table.groupBy(keys).agg(sql.collect_list(sql.struct(rest)).alias("rows"))
     return listed.select(*keys, *[listed["rows"][field].alias(f"{role}_{field}") for field in rest])
-
-
-def _score_rows(settings: dict[str, Any], batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    for batch in batches:
-        for system, rows in batch.groupby("system"):
-            uem = None
-            if "uem_start" in rows:
-                uem = {name: zip(of["start"], of["end"], strict=True) for name, of in _columns(rows, "uem").items()}
-            with named_in_errors(f"system {shown(system)}"):
-                report = score_corpus(_columns(rows, "reference"), _columns(rows, "hypothesis"), uem=uem, **settings)
-            cells = [
-                {"recording": recording, "system": system, **score_cells(result), "json": result.to_json()}
-                for recording, result in report.recordings.items()
-            ]
-            yield pd.DataFrame(cells)
-
-
-def _columns(rows: pd.DataFrame, role: str) -> dict[str, dict[str, Any]]:
-    """Each recording's arrays by field, for those that have any."""
-    arrays = {name.partition("_")[2]: rows[name].tolist() for name in rows.columns if name.startswith(f"{role}_")}
-    return {
-        recording: {field: column[index] for field, column in arrays.items()}
-        for index, recording in enumerate(rows["recording"])
-        if arrays["start"][index] is not None
-    }

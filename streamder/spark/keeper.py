@@ -13,6 +13,7 @@ from streamder.core.errors import (
     LimitError,
     StreamderError,
     TooLateError,
+    require_known_format,
     shown,
 )
 from streamder.core.settings import StreamSettings
@@ -43,7 +44,7 @@ class Line(NamedTuple):
 
 
 class Patience(NamedTuple):
-    """Seconds without events for which a finished recording, an unfinished one, and an expired one's name are kept."""
+    """Seconds without events for which a finished recording, an unfinished one, and a freed one's name are kept."""
 
     linger: float
     idle: float
@@ -56,14 +57,17 @@ class Patience(NamedTuple):
 
 class _Saved(msgspec.Struct):
     settings: bytes
-    recording: bytes | None  # None once it has expired
+    recording: bytes | None  # None once only its name is kept
     events: int
     quiet: bool
+    expired: bool
+    done: list[str]
 
 
 class Keeper:
     _recording: Recording | None
     _expired: bool  # it was dropped unfinished, so a new start would score only its later part
+    _done: list[str]  # the systems that had finished when it was freed, which must not be scored twice
     _events: int
     _quiet: bool
 
@@ -96,6 +100,7 @@ class Keeper:
     def time_out(self) -> list[Row]:
         recording = self._recording
         if recording is None or recording.finished:
+            self._done = [*self._done, *recording.streams] if recording else []
             self._recording, self._expired = None, False
             return []
         if not self._quiet:
@@ -110,24 +115,23 @@ class Keeper:
         """The bytes to keep, if any, and the seconds after which to time out."""
         recording, patience = self._recording, self._patience
         if recording:
-            saved = _Saved(protocol.encode(recording.settings), recording.to_bytes(), self._events, self._quiet)
+            settings, checkpoint = protocol.encode(recording.settings), recording.to_bytes()
             seconds = patience.linger if recording.finished else patience.idle / 2
-        elif self._expired:
-            saved, seconds = _Saved(b"", None, self._events, True), patience.remember
+        elif self._expired or self._done:
+            settings, checkpoint, seconds = b"", None, patience.remember
         else:
             return None
+        saved = _Saved(settings, checkpoint, self._events, self._quiet, self._expired, self._done)
         return bytes([VERSION]) + msgspec.msgpack.encode(saved), seconds
 
     def _load(self, data: bytes | None) -> None:
-        self._saved = data
-        self._recording, self._expired, self._events, self._quiet = None, False, 0, False
+        saved = _Saved(b"", None, 0, False, False, [])
         if data:
-            if data[0] > VERSION:
-                raise InputError(f"this checkpoint has format {data[0]}, and this release reads up to {VERSION}")
+            require_known_format("this checkpoint", data[0], VERSION)
             saved = msgspec.msgpack.decode(data[1:], type=_Saved)
-            self._expired, self._events, self._quiet = saved.recording is None, saved.events, saved.quiet
-            if saved.recording:
-                self._recording = Recording.restored(self._name, saved.settings, saved.recording)
+        self._saved, self._expired, self._done = data, saved.expired, saved.done
+        self._events, self._quiet = saved.events, saved.quiet
+        self._recording = Recording.restored(self._name, saved.settings, saved.recording) if saved.recording else None
 
     def _apply(self, line: Line, rows: list[Row], changed: set[str]) -> None:
         if len(line.event) > protocol.MAX_MESSAGE_BYTES:
@@ -138,13 +142,16 @@ class Keeper:
         if message.recording != self._name:
             raise InputError("the event names its recording more than once")
         if isinstance(message, protocol.Delete):
+            rows += [self._snapshot(system) for system in sorted(changed)]
             for system in self._recording.streams if self._recording else ():
                 rows.append(self._row("deleted", protocol.encode(protocol.Deleted(self._name, system)), system=system))
-            self._recording, self._expired = None, False
+            self._recording, self._expired, self._done = None, False, []
             changed.clear()
             return
         if self._expired:
             raise ClosedError(f"recording {shown(self._name)} was idle and has expired: delete it, and send it anew")
+        if (source := getattr(message, "source", None)) in self._done:
+            raise ClosedError(f"system {shown(source)} has finished on recording {shown(self._name)}")
         recording = self._recording or Recording.begun_by(message, self._defaults)
         finished = {system for system, stream in recording.streams.items() if not stream.waiting_for}
         try:

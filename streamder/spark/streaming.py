@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.streaming.state import GroupState, GroupStateTimeout
 
@@ -19,17 +19,11 @@ from streamder.spark.rows import schema
 _BYTE_FOR_BYTE = "ISO-8859-1"
 
 
-def event_files(session: SparkSession, folder: str, **options: Any) -> DataFrame:
-    """The JSON Lines files that appear in a folder, oldest first. `options` are those of Spark's file source."""
-    files = session.readStream.options(**options).text(folder, wholetext=True)
-    written = sql.lpad(sql.unix_micros("_metadata.file_modification_time").cast("string"), 20, "0")
-    return files.select("value", sql.concat(written, sql.col("_metadata.file_path")).alias("offset"))
-
-
 def snapshots(
     events: DataFrame,
     *,
     order: str = "offset",
+    timers: bool = True,
     linger: float = 300.0,
     idle: float = 3600.0,
     remember: float = DAY,
@@ -39,21 +33,17 @@ def snapshots(
 
     `value` holds one event or JSON Lines, and the column `order` their sequence. `settings` are as a server's.
     """
-    if not events.isStreaming:
+    if not getattr(events, "isStreaming", False):
         raise InputError("events must be a streaming DataFrame, from readStream; `score` takes finished turns")
     for name, meaning in (("value", "the events' JSON"), (order, "their sequence, which Spark does not keep")):
         if name not in events.columns:
             raise InputError(f"no column {shown(name)} among {shown(events.columns)}, to hold {meaning}")
     settings["uem"] = check_uem(settings.get("uem"))
     defaults = StreamSettings(**settings)
-    update = partial(_update, defaults, Patience.of(linger, idle, remember))
-    return (
-        _lines(events, order)
-        .groupBy("recording")
-        .applyInPandasWithState(
-            update, schema(COLUMNS), "saved binary", "append", GroupStateTimeout.ProcessingTimeTimeout
-        )
-    )
+    update = partial(_update, defaults, Patience.of(linger, idle, remember), timers)
+    timeout = GroupStateTimeout.ProcessingTimeTimeout if timers else GroupStateTimeout.NoTimeout
+    by_recording = _lines(events, order).groupBy("recording")
+    return by_recording.applyInPandasWithState(update, schema(COLUMNS), "saved binary", "append", timeout)
 
 
 def _lines(events: DataFrame, order: str) -> DataFrame:
@@ -72,14 +62,20 @@ def _lines(events: DataFrame, order: str) -> DataFrame:
 
 
 def _update(
-    defaults: StreamSettings, patience: Patience, key: Any, batches: Iterable[pd.DataFrame], state: GroupState
+    defaults: StreamSettings,
+    patience: Patience,
+    timers: bool,
+    key: Any,
+    batches: Iterable[pd.DataFrame],
+    state: GroupState,
 ) -> Iterator[pd.DataFrame]:
     keeper = Keeper(key[0], state.get[0] if state.exists else None, defaults, patience)
     rows = keeper.time_out() if state.hasTimedOut else keeper.hear(_in_order(batches))
     if kept := keeper.kept():
         saved, seconds = kept
         state.update((saved,))
-        state.setTimeoutDuration(max(round(1000 * seconds), 1))
+        if timers:
+            state.setTimeoutDuration(max(round(1000 * seconds), 1))
     elif state.exists:
         state.remove()
     if rows:

@@ -167,3 +167,15 @@ def test_the_makers_own_models_accept_the_messages(meeting):
 def test_bad_messages_are_named(adapter, options, message, cause):
     with pytest.raises(InputError, match=cause):
         adapter(streamder.Evaluator().hypothesis, **options)(message)
+
+
+def test_a_pause_is_filled_after_a_revision_as_without_one():
+    def word(order, label, start, end):
+        return {"type": "Turn", "turn_order": order, "speaker_label": label, "words": [{"start": start, "end": end}]}
+
+    live = feed(streamder.Evaluator(), [("B", 0, 2), ("A", 1, 1.3)], [])
+    hear = adapters.AssemblyAI(live.hypothesis)
+    revision = {"type": "SpeakerRevision", "revisions": [{"turn_order": 0, "speaker_label": "B"}]}
+    for message in (word(0, "A", 0, 1000), word(1, "A", 1000, 1300), revision, word(2, "B", 1300, 2000)):
+        hear(message)
+    assert live.finish().der == 0

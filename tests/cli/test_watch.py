@@ -73,3 +73,24 @@ def test_bad_input_is_named(cli, write, text, cause):
     outcome = cli("watch", "-r", write("ref.rttm", rttm(REFERENCE)), "-s", write("hyp.rttm", text), "--idle", 0)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_history_admits_a_long_file_that_is_out_of_order(cli, write):
+    file = write(
+        "long.rttm", rttm([("A", 0, 1), ("A", 100_000, 100_001), *[("A", 100_002, 100_003)] * 9000, ("B", 5, 6)])
+    )
+    assert "too late" in cli("watch", "-r", file, "-s", file, "--idle", 0).err
+    assert (
+        json.loads(cli("watch", "-r", file, "-s", file, "--idle", 0, "--history", 1e6).out.splitlines()[-1])["der"] == 0
+    )
+
+
+def test_a_stream_that_is_left_out_is_taken_back(cli, write):
+    files = [
+        "-r",
+        write("ref.rttm", rttm(REFERENCE)),
+        "-s",
+        write("s.rttm", rttm(HYPOTHESIS) + rttm(HYPOTHESIS, "odd")),
+    ]
+    lines = map(json.loads, cli("watch", *files, "--idle", 0, "--skip-unmatched").out.splitlines())
+    assert {line["recording"]: line["type"] for line in lines} == {"r": "snapshot", "odd": "deleted"}

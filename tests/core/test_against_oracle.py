@@ -93,6 +93,7 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr("streamder.core.blocks.BLOCK_TURNS", rng.choice([2, 6, 12, 100]))
     monkeypatch.setattr("streamder.core.side.COMMIT_EVERY", rng.choice([1, 7, 100]))
+    monkeypatch.setattr("streamder.core.buffer.LONG", [50_000, 60_000_000][seed % 2])
     settings, lateness = random_settings(rng, 200), rng.choice([0, 0, 4])
     history, how_often = rng.choice([None, None, 20, 60]), rng.choice([1, 1, 0.3, 0.05])
     chosen = settings_in_seconds(settings) | {"details": rng.random() < 0.5}

@@ -143,3 +143,28 @@ def test_a_fixed_mapping_is_not_improved():
 def test_jer_solves_its_own_mapping():
     result = streamder.score([("A", 0, 10)], [("x", 0, 6), ("y", 6, 10), ("x", 10, 30)], details=True)
     assert (result.mapping, result.jer) == ({"x": "A"}, pytest.approx(0.6))
+
+
+@pytest.mark.parametrize(
+    ("settings", "notice"),
+    [
+        ({"mapping": {"A": "x", "B": "y"}}, "from hypothesis label to reference"),
+        ({"collar": 250}, "collar is in seconds"),
+    ],
+)
+def test_a_likely_slip_in_the_settings_earns_a_notice(settings, notice):
+    assert notice in streamder.score(REFERENCE, HYPOTHESIS, **settings).notices[0]
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: streamder.Evaluator(reference=REFERENCE), "reference.add"),
+        (lambda: streamder.compare({"one": streamder.score(REFERENCE, HYPOTHESIS)}), "score_corpus"),
+        (lambda: streamder.score(REFERENCE, HYPOTHESIS, uem="all.uem"), "read_uem"),
+        (lambda: streamder.score(REFERENCE, [{"speaker": "x", "start": 0, "end": 5}]), "must be .speaker, start, end"),
+    ],
+)
+def test_a_newcomers_mistake_gets_advice(call, advice):
+    with pytest.raises(streamder.InputError, match=advice):
+        call()

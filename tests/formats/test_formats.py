@@ -95,3 +95,13 @@ def test_columns():
     assert {parts(streamder.score(REFERENCE, given)) for given in (columns, records, named)} == {SECONDS}
     with pytest.raises(InputError, match="one length"):
         streamder.score(REFERENCE, named | {"end": [1]})
+
+
+@pytest.mark.parametrize("kind", [object, "string"])
+def test_an_empty_speaker_in_a_data_frame_is_unknown(kind):
+    pandas = pytest.importorskip("pandas", reason="pandas is not installed")
+    frame = pandas.DataFrame(
+        {"speaker": pandas.Series(["x", float("nan")], dtype=kind), "start": [0, 4], "end": [4, 7]}
+    )
+    result = streamder.score(REFERENCE, frame)
+    assert (result.mapping, result.confusion) == ({"x": "A"}, 3)

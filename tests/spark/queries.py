@@ -8,23 +8,18 @@ from itertools import count
 from servers import eventually
 
 
-def read_rttm(spark, path):
-    fields = "type string, recording string, channel string, onset double, duration double, a string, b string"
-    return spark.read.csv(str(path), f"{fields}, speaker string, c string, d string", sep=" ", nullValue="<NA>")
-
-
 class Pipeline:
     def __init__(self, spark, folder):
         self.spark, self.folder, self._numbers = spark, folder, count()
         self.inbox = folder / "events"
         self.inbox.mkdir()
 
-    def send(self, *events):
-        """As one file, which appears whole and later than the one before."""
+    def send(self, *events, written=None):
+        """As one file, which appears whole and by default later than the one before."""
         lines = [event if isinstance(event, bytes) else json.dumps(event).encode() for event in events]
         number, draft = next(self._numbers), self.folder / "draft"
         draft.write_bytes(b"\n".join(lines))
-        os.utime(draft, (1e9 + number, 1e9 + number))
+        os.utime(draft, (written or 1e9 + number,) * 2)
         draft.rename(self.inbox / f"{-number}.jsonl")
 
     @contextmanager

@@ -3,8 +3,7 @@ import json
 import pytest
 
 import streamder
-from queries import read_rttm
-from samples import HYPOTHESIS, REFERENCE, SECONDS, parts
+from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
 from streamder.simulation import System, conversation
 
 TURNS = "recording string, speaker string, start double, end double"
@@ -25,7 +24,7 @@ def test_rows_equal_score_corpus_and_pool_to_its_overall(spark, on_spark):
         | {"quiet": HYPOTHESIS},
     }
     uem = {name: [(0.0, 30.0), (40.0, 80.0)] for name in [*reference, "quiet"]}
-    first, second = (table(spark, corpus).withColumn("system", lit(name)) for name, corpus in systems.items())
+    first, second = (table(spark, corpus).withColumn("System", lit(name)) for name, corpus in systems.items())
     spans = spark.createDataFrame([(name, *span) for name in uem for span in uem[name]], ["uri", "start", "end"])
 
     with pytest.warns(UserWarning, match="10 recordings with no hypothesis|only in the UEM"):
@@ -55,6 +54,15 @@ def test_columns_are_found_as_in_a_file(spark, on_spark):
     )
 
 
+def test_rttm_reads_as_it_does_elsewhere(spark, on_spark, write):
+    text = "\ufeff;; a note\r\n" + rttm([*HYPOTHESIS, ("<NA>", 11, 12)]).replace(" ", "\t")
+    files = write("reference.rttm", rttm([*REFERENCE, ("C", 11, 12)])), write("system.rttm", text)
+    (row,) = on_spark.score(*[on_spark.read_rttm(spark, file) for file in files]).collect()
+    assert json.loads(row.json) == json.loads(streamder.score(*files).to_json())
+    with pytest.raises(Exception, match=r"bad\.rttm, line 'SPEAKER r 1 soon.*start 'soon' is not a number"):
+        on_spark.read_rttm(spark, write("bad.rttm", "SPEAKER r 1 soon 1 <NA> <NA> A")).collect()
+
+
 def test_unmatched_ids_are_refused_or_skipped(spark, on_spark):
     sides = table(spark, {"r": REFERENCE}), table(spark, {"r": HYPOTHESIS, "rr": HYPOTHESIS})
     with pytest.raises(streamder.InputError, match="the hypothesis has 'rr'"):
@@ -72,11 +80,11 @@ def test_bad_input_is_named(spark, on_spark):
     with pytest.raises(streamder.InputError, match="collar must not be negative"):
         on_spark.score(reference, reference, collar=-1)
     with pytest.raises(Exception, match="recording 'r': hypothesis: turn 1: start must be finite"):
-        on_spark.score(reference, spark.createDataFrame([("r", "x", None, 1.0)], TURNS)).collect()
+        on_spark.score(reference, spark.createDataFrame([("r", "x", "soon", 1.0)], reference.columns)).collect()
 
 
 def test_ami_equals_the_command(spark, on_spark, data, cli):
     files = data / "ami/reference.rttm", data / "ami/diart-5.0s.rttm"
     expected = json.loads(cli("score", "-r", files[0], "-s", files[1], "-c", 0.25, "--format", "json").out)
-    rows = on_spark.score(*[read_rttm(spark, file) for file in files], collar=0.25).collect()
+    rows = on_spark.score(*[on_spark.read_rttm(spark, file) for file in files], collar=0.25).collect()
     assert {row.recording: json.loads(row.json) for row in rows} == expected["recordings"]

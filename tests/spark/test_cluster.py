@@ -7,7 +7,7 @@ import pytest
 
 import clusters
 import streamder
-from queries import Pipeline, read_rttm
+from queries import Pipeline
 from samples import parts
 from servers import eventually
 from streamder.live.playback import steps
@@ -47,7 +47,7 @@ def test_batch(ami, standalone, on_spark):
     uem = spark.read.csv(str(files[2]), "recording string, channel string, start double, end double", sep=" ")
 
     def check():
-        results = on_spark.score(*[read_rttm(spark, file) for file in files[:2]], uem=uem, collar=0.25)
+        results = on_spark.score(*[on_spark.read_rttm(spark, file) for file in files[:2]], uem=uem, collar=0.25)
         assert {row.recording: json.loads(row.json) for row in results.collect()} == expected["recordings"]
         assert parts(on_spark.pool(results).first().asDict()) == parts(expected["overall"])
 

@@ -94,9 +94,9 @@ def test_finished_and_idle_recordings_free_their_state(pipeline):
     with pipeline.running(linger=0.1, idle=0.2, remember=8):
         (expired,) = pipeline.until("expired")
         assert (expired["recording"], expired["system"], expired["finished"]) == ("r", "s", False)
-        pipeline.wait_for_state(1)
-        pipeline.send(turn("s", "x", 1, 2))
-        assert "has expired" in pipeline.until("error", code="closed")[0]["message"]
+        pipeline.send(turn("s", "x", 1, 2), turn("s", "x", 1, 2, "done"))
+        reasons = {row["recording"]: row["message"] for row in pipeline.until("error", 2, code="closed")}
+        assert ("has expired" in reasons["r"], "has finished" in reasons["done"]) == (True, True)
         pipeline.wait_for_state(0)
 
 
@@ -109,6 +109,13 @@ def test_the_time_that_a_query_is_stopped_expires_nothing(pipeline):
     time.sleep(8)
     with pipeline.running(idle=8, files=1):
         assert parts(pipeline.until("snapshot", finished=True)[0]) == SECONDS
+
+
+def test_without_timers_a_query_over_what_is_there_ends(pipeline, spark, on_spark):
+    pipeline.send(*whole("reference", REFERENCE), *whole("s", HYPOTHESIS))
+    rows = on_spark.snapshots(on_spark.event_files(spark, pipeline.inbox), timers=False)
+    assert rows.writeStream.trigger(availableNow=True).format("memory").queryName("ended").start().awaitTermination(120)
+    assert parts(spark.table("ended").first().asDict()) == SECONDS
 
 
 def test_the_columns_are_checked(spark, on_spark, tmp_path):
@@ -136,10 +143,18 @@ def test_a_stream_has_one_final_row(hear):
     assert (len(rows), hear(saved, event("close", "s"), event("close", "reference"))[0]) == (1, [])
 
 
-def test_delete_frees_the_name(hear):
-    _, saved = hear(None, *whole("reference", [("C", 0, 1)]), *whole("s", []))
-    rows, saved = hear(saved, {"type": "delete", "recording": "r"})
-    assert ([(row["type"], row["system"]) for row in rows], saved) == ([("deleted", "s")], None)
+def test_delete_frees_the_name_and_loses_no_score(hear):
+    _, saved = hear(None, *whole("reference", REFERENCE))
+    (final, deleted), saved = hear(saved, *whole("s", HYPOTHESIS), {"type": "delete", "recording": "r"})
+    assert (parts(final), deleted["type"], deleted["system"], saved) == (SECONDS, "deleted", "s", None)
+
+
+def test_a_file_is_read_however_old_it_is(pipeline):
+    with pipeline.running():
+        pipeline.send(*whole("reference", REFERENCE), turn("s", *HYPOTHESIS[0]))
+        pipeline.until("snapshot")
+        pipeline.send(*whole("s", HYPOTHESIS[1:]), written=5e8)
+        assert parts(pipeline.until("snapshot", finished=True)[0]) == SECONDS
 
 
 def test_a_fault_of_our_own_loses_only_its_event(hear, monkeypatch):

@@ -36,7 +36,7 @@ export function settingsOf({ settings }) {
     settings.uem ? "UEM" : "no UEM",
     settings.frame && `${settings.frame} s frames`,
     `${settings.convention} convention`,
-    settings.mapping && "fixed mapping",
+    settings.mapping && `${settings.mapping === "identity" ? "identity" : "fixed"} mapping`,
   ]
     .filter(Boolean)
     .join(", ");
