@@ -16,7 +16,12 @@ def rows():
         for collar in (0.0, 0.25):
             ours, theirs = (partial(scorer, *corpus, collar=collar) for scorer in (streamder.score_corpus, spyder.DER))
             assert abs(ours().overall.der - theirs()["Overall"].der) < 0.01, "the two are not doing the same work"
-            yield Row(f"`score_corpus`, {name}, collar {collar:g}", *best(ours, theirs), "spy-der", TARGETS.get(name))
+            yield Row(
+                f"`score_corpus`, {name}, collar {collar:g}",
+                *best(ours, theirs, rounds=15),
+                "spy-der",
+                TARGETS.get(name),
+            )
         yield Row(f"`details=True`, {name}, collar 0.25", *best(partial(ours, details=True), ours), "DER alone", 1 / 2)
 
     hour = inputs.recording(inputs.HOUR)

@@ -153,7 +153,7 @@ def served(folder, hours):
 def rows():
     with TemporaryDirectory() as folder:
         usual, large = work(Path(folder), 1), work(Path(folder), 10)
-        times = {f"{name}, 1 hour": best(usual[name], large[name], rounds=2) for name in usual}
+        times = {f"{name}, 1 hour": best(usual[name], large[name], rounds=3) for name in usual}
         names = "The dashboard's whole-stream views, 9 hours", "Restart after a kill, 100 live streams"
         times |= zip(names, zip(served(Path(folder), 1), served(Path(folder), 10), strict=True), strict=True)
     for name, (small, big) in times.items():

@@ -1,5 +1,6 @@
 """Which time is scored: the settings, turned into ticks and spans."""
 
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from streamder.core import collars, spans
 from streamder.core.edges import HYPOTHESIS, UEM, Edges
 from streamder.core.settings import BY_REGION, Regions, Settings
-from streamder.core.ticks import FOREVER, to_ticks
+from streamder.core.ticks import FOREVER, to_span, to_ticks
 
 _ALL_TIME = np.array([[UEM], [UEM + FOREVER]])
 
@@ -76,5 +77,4 @@ class Rules:
 
 def uem_ticks(settings: Settings) -> list[tuple[int, int]]:
     """Empty without a UEM."""
-    uem = settings.uem if isinstance(settings.uem, tuple) else ()
-    return [(to_ticks(start, "start"), to_ticks(end, "end")) for start, end in uem]
+    return list(starmap(to_span, settings.uem)) if isinstance(settings.uem, tuple) else []

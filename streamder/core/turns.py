@@ -22,18 +22,21 @@ _SECOND, _TIME_BITS = np.array(float(SECOND)), np.array(TIME_BITS)
 class Turns:
     """Iterates as (speaker, start, end). `empty` and `cut` count the turns that were dropped or cut at 0."""
 
-    def __init__(self, speakers: Speakers, codes: Ints, times: Spans) -> None:
+    def __init__(self, speakers: Speakers, codes: Ints, times: Spans, bounds: tuple[int, int] | None = None) -> None:
+        """`bounds` are the least and the greatest time, if they are known already."""
         self.speakers = speakers
-        self.cut = self.empty = 0
-        first, self.end = _range(times)  # no turn ends later
+        self.cut = 0
+        first, last = bounds or _range(times)
+        self.end: int = max(last, 0)  # no turn ends later
         if first < 0:
-            self.cut, self.end = int(np.count_nonzero(times[0] < 0)), max(self.end, 0)
+            self.cut = int(np.count_nonzero(times[0] < 0))
             times = np.maximum(times, 0)
         self.edges: Edges = times + (codes << _TIME_BITS)
         lasting = times[0] < times[1]
-        if np.count_nonzero(lasting) < len(lasting):
+        self._count = int(np.count_nonzero(lasting))
+        self.empty = len(lasting) - self._count
+        if self.empty:
             self.edges = self.edges[:, lasting]
-            self.empty = len(lasting) - len(self)
 
     @classmethod
     def from_tuples(cls, turns: Iterable[Turn]) -> Self:
@@ -50,9 +53,11 @@ class Turns:
     def from_columns(cls, names: Sequence[Speaker], starts: Sequence[float], ends: Sequence[float]) -> Self:
         count = len(names)
         try:
-            labels = {name: name if type(name) is str else to_label(name) for name in set(names)}
-            speakers = Speakers(labels.values())
-            code_of = {name: speakers.codes[label] for name, label in labels.items()}
+            distinct = set(names)
+            speakers = Speakers(map(to_label, distinct))
+            code_of: dict[Any, int] = speakers.codes
+            if code_of.keys() != distinct:  # some are numbers
+                code_of = {name: code_of[to_label(name)] for name in distinct}
             # itemgetter gives a tuple only for two or more.
             codes = itemgetter(*names)(code_of) if count > 1 else [0] * count
             # struct is the quickest way from Python numbers to an array, and takes no text for a number.
@@ -61,7 +66,8 @@ class Turns:
             first, last = _range(seconds)
             if first >= -MAX_SECONDS and last <= MAX_SECONDS:
                 times = np.rint(seconds * _SECOND).astype(np.int64)
-                turns = cls(speakers, np.frombuffer(struct.Struct(f"{count}q").pack(*codes), np.int64), times)
+                coded = np.frombuffer(struct.Struct(f"{count}q").pack(*codes), np.int64)
+                turns = cls(speakers, coded, times, (round(first * 1e6), round(last * 1e6)))
                 if not (turns.empty and (times[1] < times[0]).any()):
                     return turns
         except (TypeError, ValueError, struct.error):
@@ -69,7 +75,7 @@ class Turns:
         _refuse(list(zip(names, starts, ends, strict=True)))
 
     def __len__(self) -> int:
-        return int(self.edges.shape[1])
+        return self._count
 
     def __iter__(self) -> Iterator[tuple[str | None, float, float]]:
         labels = self.speakers.labels

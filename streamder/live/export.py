@@ -47,6 +47,6 @@ def turns(journal: Journal, recording: str, source: str) -> list[Turn]:
 
 
 def _applied(journal: Journal, recording: str) -> Iterator[Event]:
-    for _, raw, applied in journal.entries(recording):
-        if applied and not isinstance(message := decode_message(raw), Open):
+    for entry in journal.entries(recording):
+        if entry.applied and not isinstance(message := decode_message(entry.message), Open):
             yield message

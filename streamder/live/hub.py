@@ -181,13 +181,13 @@ class Hub:
         resident.heard = time.monotonic()
         resident.unsaved += len(entry.message)
         self._changed(name, systems)
-        if resident.unsaved > max(CHECKPOINT_BYTES, resident.saved):
+        if resident.unsaved > CHECKPOINT_BYTES and resident.unsaved > resident.saved:
             self._checkpoint(resident)
 
     def _changed(self, name: str, systems: list[str]) -> None:
         for system in systems:
-            self.streams.setdefault((name, system), b"")
-            self._on_change((name, system))
+            self.streams.setdefault(key := (name, system), b"")
+            self._on_change(key)
 
     def _checkpoint(self, resident: _Resident) -> None:
         recording, name = resident.recording, resident.recording.name
@@ -207,8 +207,8 @@ def _restored(name: str, journal: Journal) -> tuple[Recording, int]:
     assert stored
     settings, checkpoint, covered = stored
     recording, unsaved = Recording.restored(name, settings, checkpoint), 0
-    for sender, raw, _ in journal.entries(name, after=covered):
+    for entry in journal.entries(name, after=covered):
         with suppress(TooLateError):
-            recording.apply(protocol.decode_message(raw), sender)
-        unsaved += len(raw)
+            recording.apply(protocol.decode_message(entry.message), entry.sender)
+        unsaved += len(entry.message)
     return recording, unsaved

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 
@@ -40,7 +40,7 @@ COMMIT;
 """
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, array_like=True, gc=False):
     """A message as it came. One that is not `applied` was a repeat or too late, and moved only a counter."""
 
     sender: str

@@ -94,14 +94,15 @@ class Recording:
 
     def _apply_to_reference(self, event: Event, sender: str) -> list[str] | None:
         # All or none: the stream furthest on is the first to find an event too late, the last one to find no room.
-        evaluators = sorted(self.streams.values(), key=lambda stream: -stream.committed)
+        evaluators = list(self.streams.values())
+        if len(evaluators) > 1:
+            evaluators.sort(key=lambda stream: -stream.committed)
         if self.blank:
             evaluators.append(self.blank)
         if self.settings.reference and self.repeats.is_repeat(event, sender, evaluators[0].reference.closed):
             return None
-        evaluators[-1].reference.require_room(
-            len(event.turns) if isinstance(event, Replace) else isinstance(event, Add | Stop)
-        )
+        if isinstance(event, (Add, Stop, Replace)):
+            evaluators[-1].reference.require_room(len(event.turns) if isinstance(event, Replace) else 1)
         for evaluator in evaluators:
             event.apply(evaluator.reference)
         self.repeats.remember(event, sender)
@@ -110,6 +111,8 @@ class Recording:
     def _forget(self, stream: Evaluator) -> None:
         """Keep memory flat: let go of reference events as they leave the history."""
         history = self.settings.history
-        if history is not None and (oldest := stream.committed - history) > self._forgotten + min(history, 3600):
+        if history is None or (oldest := stream.committed - history) <= self._forgotten:
+            return
+        if oldest > self._forgotten + min(history, 3600):  # not at every event
             self.blank, self._forgotten = None, oldest
             self.repeats.forget_before(min(other.committed for other in self.streams.values()) - history)

@@ -19,7 +19,7 @@ class Repeats(msgspec.Struct):
         """Whether to pass over the event. Once the reference has closed, anything new is refused."""
         if isinstance(event, Close) and closed:
             self._require_complete(event, sender)
-        if isinstance(event, Advance | Close):
+        if isinstance(event, (Advance, Close)):
             return closed
         known = self.applied.get(_digest(event))
         if known is None:
@@ -33,7 +33,7 @@ class Repeats(msgspec.Struct):
         return closed or not self.revised
 
     def remember(self, event: Event, sender: str) -> None:
-        if not isinstance(event, Advance | Close):
+        if not isinstance(event, (Advance, Close)):
             self.applied[_digest(event)] = sender, _time(event)
             self.revised |= isinstance(event, Replace)
 
