@@ -1,5 +1,6 @@
 """Everything else that users call, on one hour and on ten times as much. Time may grow as the input does."""
 
+import gc
 import json
 import time
 from contextlib import redirect_stderr, redirect_stdout
@@ -153,6 +154,7 @@ def served(folder, hours):
 def rows():
     with TemporaryDirectory() as folder:
         usual, large = work(Path(folder), 1), work(Path(folder), 10)
+        gc.freeze()  # or the larger runs would be charged for collecting over all these inputs
         times = {f"{name}, 1 hour": best(usual[name], large[name], rounds=3) for name in usual}
         names = "The dashboard's whole-stream views, 9 hours", "Restart after a kill, 100 live streams"
         times |= zip(names, zip(served(Path(folder), 1), served(Path(folder), 10), strict=True), strict=True)

@@ -44,6 +44,10 @@ def stream_seconds(spark, folder):
     return [min(taken[index * MICRO_BATCHES :][:MICRO_BATCHES]) for index in range(len(TRIGGERS))]
 
 
+def pooled(tables):
+    return on_spark.pool(on_spark.score(*tables)).collect()
+
+
 def rows():
     with TemporaryDirectory() as root:
         reference, hypothesis = commands.written(root, inputs.corpora()["simulated clips"], 50)
@@ -52,13 +56,13 @@ def rows():
         for workers, name in ((1, "1 core"), (2, "2 cores")):
             (folder := Path(root, str(workers))).mkdir()
             with clusters.cluster(folder, workers) as (url, _), clusters.session(url, folder, 2 * workers) as spark:
-
-                def score():
-                    on_spark.pool(
-                        on_spark.score(on_spark.read_rttm(spark, reference), on_spark.read_rttm(spark, hypothesis))
-                    ).collect()
-
-                yield Row(f"11,600 clips from RTTM, {name}", *best(score, rounds=3), alone, "`streamder score`", None)
+                sides = [on_spark.read_rttm(spark, file) for file in (reference, hypothesis)]
+                for number, side in enumerate(sides):
+                    side.write.parquet(str(folder / f"side{number}"))
+                stored = [spark.read.parquet(str(folder / f"side{number}")) for number in (0, 1)]
+                for kind, tables in (("RTTM", sides), ("Parquet", stored)):
+                    [taken] = best(partial(pooled, tables), rounds=3)
+                    yield Row(f"11,600 clips from {kind}, {name}", taken, alone, "`streamder score`", None)
                 for trigger, taken in zip(TRIGGERS, stream_seconds(spark, folder), strict=True):
                     yield Row(
                         f"{CALLS:,} calls, a micro-batch of {trigger} s, {name}", taken, trigger, "real time", None
