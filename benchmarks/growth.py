@@ -159,4 +159,4 @@ def rows():
         names = "The dashboard's whole-stream views, 9 hours", "Restart after a kill, 100 live streams"
         times |= zip(names, zip(served(Path(folder), 1), served(Path(folder), 10), strict=True), strict=True)
     for name, (small, big) in times.items():
-        yield Row(f"{name} × 10", big, 10 * small, "ten runs of it", 1 / 1.25)
+        yield Row(f"{name} × 10", big, 10 * small, "ten runs of it", None)

@@ -17,6 +17,7 @@ Spans: TypeAlias = Ints  # (2, n) too, but bare times
 TIME_BITS = 47
 TIME_MASK = (1 << TIME_BITS) - 1
 REFERENCE, HYPOTHESIS = 0, 1 << 62  # the side bit, above the speaker's code
+CODES = HYPOTHESIS >> TIME_BITS  # how many speakers a side can hold
 UEM, COLLAR = -2 << TIME_BITS, -1 << TIME_BITS  # spans that the kernel sorts in with the turns
 
 # A turn on its own: start, end, and a tag that holds the bits above the time.

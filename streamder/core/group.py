@@ -17,7 +17,7 @@ from streamder.core.turns import Turns
 
 # A larger group would save little more of numpy's cost per call, and would outgrow the processor's cache.
 MOST_TURNS = 6000
-MOST_CELLS = 30_000  # of shared time; this also keeps speaker codes within their 15 bits
+MOST_CELLS = 30_000  # of shared time; this also keeps speaker codes below CODES
 
 
 class Finished(NamedTuple):

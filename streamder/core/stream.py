@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from streamder.core.edges import HYPOTHESIS, REFERENCE, TaggedTurn
-from streamder.core.errors import TooLateError
+from streamder.core.edges import CODES, HYPOTHESIS, REFERENCE, TaggedTurn
+from streamder.core.errors import LimitError, TooLateError
 from streamder.core.ledger import Ledger
 from streamder.core.mapping_log import MappingLog
 from streamder.core.revisions import relabelled
@@ -46,6 +46,8 @@ class Progress(msgspec.Struct):
 
 class Stream:
     def __init__(self, settings: StreamSettings, limits: Limits) -> None:
+        if limits.speakers > CODES:
+            raise LimitError(f"a side can have at most {CODES:,} speakers, not {limits.speakers:,}")
         self.settings = settings
         self.limits = limits
         self.rules = Rules(settings)

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamder.core import spans
-from streamder.core.edges import COLLAR, HYPOTHESIS, REFERENCE, TIME_BITS, TIME_MASK, Edges, Ints
+from streamder.core.edges import CODES, COLLAR, HYPOTHESIS, REFERENCE, TIME_BITS, TIME_MASK, Edges, Ints
 from streamder.core.rules import Layer, Rules
 
 # As arrays, because numpy converts a Python integer anew in every call.
-_TIME_BITS, _TIME_MASK, _CODE_MASK = map(np.array, (TIME_BITS, TIME_MASK, (HYPOTHESIS >> TIME_BITS) - 1))
+_TIME_BITS, _TIME_MASK, _CODE_MASK = map(np.array, (TIME_BITS, TIME_MASK, CODES - 1))
 _ZERO, _ONE = np.array(0), np.array(1)
 _IN_REGIONS = {"nonoverlap": np.less_equal, "single": np.equal, "overlap": np.greater}  # |R| against 1
 _LATER_TAGS = np.array([COLLAR, REFERENCE, HYPOTHESIS])

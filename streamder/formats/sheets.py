@@ -36,7 +36,7 @@ def read_table(
     above, delimiter, header = find_header(head, wanted, lacking)
     places = fields.locate(header, wanted)
     reader = csv.reader(chain(head[above + 1 :], rest), delimiter=delimiter, skipinitialspace=True, strict=True)
-    numbers, rows = [], []
+    numbers, found = [], []
     try:
         for written in reader:
             row, number = [cell.strip() for cell in written], above + 1 + reader.line_num
@@ -50,10 +50,10 @@ def read_table(
                 refuse(number, "the recording is empty")
             else:
                 numbers.append(number)
-                rows.append(row)
+                found += row[: len(header)]
     except csv.Error as error:
         refuse(above + 1 + reader.line_num, f"broken quoting ({error})")
-    cells = {field: [row[index] for row in rows] for field, (index, _) in places.items()}
+    cells = {field: found[index :: len(header)] for field, (index, _) in places.items()}
     return numbers, cells, {field: in_milliseconds for field, (_, in_milliseconds) in places.items()}
 
 

@@ -160,11 +160,12 @@ def test_a_likely_slip_in_the_settings_earns_a_notice(settings, notice):
     ("call", "advice"),
     [
         (lambda: streamder.Evaluator(reference=REFERENCE), "reference.add"),
+        (lambda: streamder.Evaluator(limits=streamder.Limits(speakers=10**6)), "at most 32,768"),
         (lambda: streamder.compare({"one": streamder.score(REFERENCE, HYPOTHESIS)}), "score_corpus"),
         (lambda: streamder.score(REFERENCE, HYPOTHESIS, uem="all.uem"), "read_uem"),
         (lambda: streamder.score(REFERENCE, [{"speaker": "x", "start": 0, "end": 5}]), "must be .speaker, start, end"),
     ],
 )
 def test_a_newcomers_mistake_gets_advice(call, advice):
-    with pytest.raises(streamder.InputError, match=advice):
+    with pytest.raises(streamder.StreamderError, match=advice):
         call()
