@@ -3,5 +3,5 @@
 import sys
 from pathlib import Path
 
-# The tests' made-up vendor messages and Spark clusters.
+# The tests' RTTM writer, made-up vendor messages and Spark clusters.
 sys.path += [str(Path(__file__).parents[1] / "tests" / folder) for folder in ("", "adapters", "spark")]

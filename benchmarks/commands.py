@@ -11,6 +11,7 @@ import streamder
 from benchmarks import inputs
 from benchmarks.measure import Row, best
 from benchmarks.memory import as_main, peak_bytes
+from samples import rttm
 
 SPYDER = "from spyder.der import compute_der_from_rttm as main; main()"
 
@@ -25,13 +26,9 @@ def python(*arguments):
 def written(folder, corpus, copies):
     paths = Path(folder, "ref.rttm"), Path(folder, "hyp.rttm")
     for path, side in zip(paths, corpus, strict=True):
-        with path.open("w") as file:
-            file.writelines(
-                f"SPEAKER {name}_{copy} 1 {a:.3f} {b - a:.3f} <NA> <NA> {speaker} <NA> <NA>\n"
-                for copy in range(copies)
-                for name, turns in side.items()
-                for speaker, a, b in turns
-            )
+        path.write_text(
+            "".join(rttm(turns, f"{name}_{copy}") for copy in range(copies) for name, turns in side.items())
+        )
     return paths
 
 

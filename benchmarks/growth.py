@@ -17,6 +17,7 @@ import streamder
 import vendors
 from benchmarks import inputs, live, server
 from benchmarks.measure import Row, best
+from samples import rttm
 from streamder import adapters, cli
 from streamder.core.events import Add
 from streamder.live.producer import Producer
@@ -24,7 +25,7 @@ from streamder.live.protocol import Open
 
 SOURCES = "reference", "s"
 LINES = {
-    "rttm": lambda name, who, a, b: f"SPEAKER {name} 1 {a:.3f} {b - a:.3f} <NA> <NA> {who} <NA> <NA>\n",
+    "rttm": lambda name, *turn: rttm([turn], name),
     "stm": lambda name, who, a, b: f"{name} 1 {who} {a:.3f} {b:.3f} some words\n",
     "lab": lambda name, who, a, b: f"{a:.3f}\t{b:.3f}\t{who}\n",
     "csv": lambda name, who, a, b: f"{name},{who},{a:.3f},{b:.3f}\n",
@@ -120,7 +121,7 @@ def work(folder, hours):
     for name in ("Deepgram", "Speechmatics", "AssemblyAI", "PyannoteAI"):
         found[f"`{name}`"] = adapted(getattr(adapters, name), list(getattr(vendors, name.lower())(turns)), reference)
     steps = half_seconds(turns, hours * inputs.HOUR)
-    found["`RttmText`"] = adapted(adapters.RttmText, [vendors.rttm(cut) for _, cut in steps], reference)
+    found["`RttmText`"] = adapted(adapters.RttmText, [rttm(cut) for _, cut in steps], reference)
     found["`Diart`"] = adapted(adapters.Diart, [diart_output(*step) for step in steps], reference)
     frames = np.zeros((hours * inputs.HOUR * 10, 5))
     for speaker, start, end in turns:

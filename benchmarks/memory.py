@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import streamder
 from benchmarks import inputs
 from benchmarks.measure import Row
+from samples import rttm
 
 
 def hours(count):
@@ -43,7 +44,7 @@ def watch(count):
         with paths[0].open("w") as reference, paths[1].open("w") as hypothesis:
             for sides in hours(count):
                 for file, turns in zip((reference, hypothesis), sides, strict=True):
-                    file.writelines(f"SPEAKER r 1 {a:.3f} {b - a:.3f} <NA> <NA> {s} <NA> <NA>\n" for s, a, b in turns)
+                    file.write(rttm(turns))
         return peak_bytes(as_main("streamder"), "watch", "-r", paths[0], "-s", paths[1], "-c", 0.25, "--idle", 0)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from servers import ServerProcess, ServerThread
 from streamder.cli import main
+from streamder.live.recording import Recording
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -58,6 +59,20 @@ def served(tmp_path):
     """The real command, in a process of its own."""
     with ServerProcess(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def poison(monkeypatch):
+    """A fault of our own, on any event of the speaker "poison"."""
+    sound = Recording.apply
+
+    def faulty(self, message, sender):
+        touched = sound(self, message, sender)
+        if getattr(message, "speaker", None) == "poison":
+            raise KeyError("after the state has changed")
+        return touched
+
+    monkeypatch.setattr(Recording, "apply", faulty)
 
 
 @pytest.fixture

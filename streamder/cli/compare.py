@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
     else:
         print(tables.leaderboard(standings))
     if arguments.html:
-        write_html(arguments, reference, answers, uem, reports)
+        write_html(arguments, reference, answers, uem, reports, standings)
     return gates.status(arguments, {standing.system: standing.overall for standing in standings})
 
 

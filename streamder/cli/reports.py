@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streamder.cli.terminal import progress
 from streamder.core.errors import InputError
-from streamder.corpus.leaderboard import compare
+from streamder.corpus.leaderboard import Standing
 from streamder.corpus.matching import TurnsByRecording, UemByRecording, match
 from streamder.corpus.report import Report
 
@@ -17,6 +17,7 @@ def write_html(
     hypotheses: Mapping[str, TurnsByRecording],
     uem: UemByRecording | None,
     reports: Mapping[str, Report],
+    standings: list[Standing],
 ) -> None:
     from streamder.web.report import html_report
 
@@ -25,7 +26,7 @@ def write_html(
         for system, report in reports.items()
     }
     with progress("Drawing") as show:
-        page = html_report(systems, compare(reports, seed=getattr(arguments, "seed", 0)), show)
+        page = html_report(systems, standings, show)
     try:
         Path(arguments.html).write_bytes(page.encode())
     except OSError as error:

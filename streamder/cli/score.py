@@ -9,6 +9,7 @@ from streamder.cli.reports import write_html
 from streamder.cli.terminal import progress, tell
 from streamder.core.errors import InputError
 from streamder.corpus.clock import ClockCheck, check_clock
+from streamder.corpus.leaderboard import compare
 from streamder.corpus.report import Report
 from streamder.corpus.scoring import score_corpus
 from streamder.formats.reading import read_turns
@@ -55,7 +56,8 @@ def run(arguments: Namespace) -> int:
     print(_formatted(report, clock, arguments.format))
     if arguments.html:
         system = options.system_name(hypotheses[0])
-        write_html(arguments, sides[0], {system: sides[1]}, settings["uem"], {system: report})
+        reports = {system: report}
+        write_html(arguments, sides[0], {system: sides[1]}, settings["uem"], reports, compare(reports))
     return gates.status(arguments, {"overall": report.overall})
 
 

@@ -32,7 +32,8 @@ class Blocks:
         """All the turns that bear on [start, end), among others."""
         if start >= self.starts[-1]:
             return self.packed[-1]
-        return b"".join(self.packed[bisect_right(self.starts, start, 1) - 1 : bisect_left(self.starts, end)])
+        touched = self.touching(start, end)
+        return b"".join(self.packed[touched.start : touched.stop])
 
     def overlapping(self, side: int, start: int, end: int) -> set[TaggedTurn]:
         turns = unpack(self.between(start, end))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamder.core.mapping import Mapping, best_sums, known_columns, matched
-from streamder.core.results import Ratios, Score, SpeakerScore
+from streamder.core.results import Ratios, Score, SpeakerScore, ratio
 from streamder.core.rules import PLAIN, Rules
 from streamder.core.speakers import Cast, Speakers
 from streamder.core.tally import Tallies, Tally
@@ -61,8 +61,7 @@ def speaker_scores(tally: Tally, mapping: Mapping, reference: Speakers, recordin
         if label in partners:
             partner, column = partners[label]
             right = tally.shared.item(recording, row, column)
-            precision = right / heard[column] if heard[column] else None
-            speakers[label] = SpeakerScore(ticks / SECOND, partner, right / ticks, precision)
+            speakers[label] = SpeakerScore(ticks / SECOND, partner, right / ticks, ratio(right, heard[column]))
         else:
             speakers[label] = SpeakerScore(ticks / SECOND, None, 0.0, None)
     return speakers

@@ -191,7 +191,7 @@ class Evaluator:
         )
 
     def _seconds(self, tally: Tally, mapping: Mapping) -> Seconds:
-        return tally.seconds(mapping.matched(tally.shared[0])) if self.settings.reference else NO_SCORE
+        return mapping.seconds(tally) if self.settings.reference else NO_SCORE
 
     def _committed_part(self, start: float, end: float | None) -> tuple[bytes, int, int]:
         first, last = to_open_span(start, end)
@@ -209,4 +209,4 @@ class Evaluator:
 def _count(rules: Rules, turns: bytes, start: int, end: int, shape: Shape, mapping: Mapping) -> Seconds:
     tally = Tally(shape)
     kernel.count({rules.scored: tally}, rules, unpack(turns), start, end)
-    return tally.seconds(mapping.matched(tally.shared[0]))
+    return mapping.seconds(tally)

@@ -34,7 +34,7 @@ class Ledger:
 
     def add(self, turn: TaggedTurn) -> None:
         start, end, tag = turn
-        side = HYPOTHESIS if tag >= HYPOTHESIS else REFERENCE
+        side = tag & HYPOTHESIS
         if start - self._reach[side] < self.committed:
             self._take_out(side, start, end)
         self._file(side, turn)

@@ -11,7 +11,7 @@ from streamder.core.edges import Ints
 from streamder.core.rules import Layer, Rules
 from streamder.core.settings import FixedMapping
 from streamder.core.speakers import Cast, Speakers
-from streamder.core.tally import Tallies
+from streamder.core.tally import Seconds, Tallies, Tally
 
 
 class Mapping(NamedTuple):
@@ -24,6 +24,9 @@ class Mapping(NamedTuple):
     def matched(self, gain: Any) -> float:
         matched: float = sum(map(gain.item, self.rows, self.columns))
         return matched
+
+    def seconds(self, tally: Tally, recording: int = 0) -> Seconds:
+        return tally.seconds(self.matched(tally.shared[recording]), recording)
 
 
 def mappings(tallies: Tallies, rules: Rules, layer: Layer, casts: Sequence[Cast]) -> list[Mapping]:

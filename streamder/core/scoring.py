@@ -30,7 +30,7 @@ def score_finished(recordings: Iterable[Finished], settings: Settings) -> Iterat
         casts = [(reference.speakers, hypothesis.speakers) for reference, hypothesis, _ in group.recordings]
         for index, (mapping, diagnostics) in enumerate(solve(tallies, rules, casts)):
             recording = group.recordings[index]
-            seconds = tally.seconds(mapping.matched(tally.shared[index]), index)
+            seconds = mapping.seconds(tally, index)
             notices = _notices(recording, seconds[0], mapping)
             yield Result(*seconds, settings=recording.settings, mapping=mapping.labels, notices=notices, **diagnostics)
 

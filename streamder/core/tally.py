@@ -26,7 +26,7 @@ class Tally:
         self.reference_speech: Ints = np.zeros((recordings, rows), np.int64)
         self.hypothesis_speech: Ints = np.zeros((recordings, columns), np.int64)
 
-    def seconds(self, matched: float, recording: int = 0) -> Seconds:
+    def seconds(self, matched: float, recording: int) -> Seconds:
         """`matched` is the time that mapped speakers share."""
         total, heard, paired = self.sums[:, recording].tolist()
         return total / SECOND, (total - paired) / SECOND, (heard - paired) / SECOND, (paired - matched) / SECOND

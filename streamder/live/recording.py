@@ -111,8 +111,6 @@ class Recording:
     def _forget(self, stream: Evaluator) -> None:
         """Keep memory flat: let go of reference events as they leave the history."""
         history = self.settings.history
-        if history is None or (oldest := stream.committed - history) <= self._forgotten:
-            return
-        if oldest > self._forgotten + min(history, 3600):  # not at every event
+        if history is not None and (oldest := stream.oldest) > self._forgotten + min(history, 3600):  # now and then
             self.blank, self._forgotten = None, oldest
             self.repeats.forget_before(min(other.committed for other in self.streams.values()) - history)

@@ -52,7 +52,7 @@ def pool(results: DataFrame) -> DataFrame:
 
 
 def _standard(table: DataFrame, role: str) -> DataFrame:
-    """The columns that are needed, by our names. A time's name keeps its unit."""
+    """The columns that are needed, by our names, with times in seconds."""
     with named_in_errors(role):
         if not isinstance(table, DataFrame):
             raise InputError(f"expected a Spark DataFrame, such as `read_rttm` gives, not {shown(table)}")
@@ -76,19 +76,18 @@ def _standard(table: DataFrame, role: str) -> DataFrame:
 
 def _check_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
     """Refuse ids that do not match, as `score_corpus` does. Returns the systems."""
-    ids: defaultdict[str, Any] = defaultdict(lambda: None)
-    answered: defaultdict[str, list[str]] = defaultdict(list)
-    for role, table in tables.items():
-        found = table.select(_keys(role)).distinct().collect()
-        if any(None in tuple(row) for row in found):
+    found = {role: table.select(_keys(role)).distinct().collect() for role, table in tables.items()}
+    for role, rows in found.items():
+        if any(None in tuple(row) for row in rows):
             raise InputError(f"{role}: a row has no {' or no '.join(_keys(role))}")
-        ids[role] = [row.recording for row in found]
-        for recording, system in found if role == "hypothesis" else ():
-            answered[system].append(recording)
+    answered: defaultdict[str, list[str]] = defaultdict(list)
+    for recording, system in found.pop("hypothesis"):
+        answered[system].append(recording)
+    ids = {role: [row.recording for row in rows] for role, rows in found.items()}
     systems = sorted(answered) or [_UNNAMED]
     for system in systems:
         with named_in_errors(f"system {shown(system)}"):
-            _, notices = choose(ids["reference"], answered[system], ids["uem"], skip_unmatched)
+            _, notices = choose(ids["reference"], answered[system], ids.get("uem"), skip_unmatched)
         for notice in notices:
             warnings.warn(f"{system}: {notice}", stacklevel=3)
     return systems

@@ -16,7 +16,7 @@ from streamder.formats.corpus import times_in
 
 
 def read_rttm(session: SparkSession, path: str | PathLike[str]) -> DataFrame:
-    """The turns of an RTTM file or folder, read as `streamder score` reads them."""
+    """The turns of an RTTM file, or of every file in a folder, each line read as `streamder score` reads it."""
     lines = session.read.text(fspath(path), recursiveFileLookup=True)
     return lines.mapInPandas(
         partial(_turns, fspath(path)), "recording string, speaker string, start double, end double"

@@ -14,7 +14,6 @@ import pytest
 import streamder
 from samples import HYPOTHESIS, REFERENCE, SECONDS, feed, parts, rttm
 from servers import PATIENCE, ServerProcess, ServerThread, ask, event, eventually, receive, stalled_viewer, turn, whole
-from streamder.live.recording import Recording
 from streamder.simulation import System, conversation
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
@@ -153,16 +152,7 @@ def test_finished_and_idle_streams_leave_memory_and_come_back(monkeypatch):
         assert parts(server.snapshot("idle", "s")) == SECONDS
 
 
-def test_a_failure_in_one_stream_touches_nothing_else(server, monkeypatch):
-    sound = Recording.apply
-
-    def faulty(self, message, sender):
-        touched = sound(self, message, sender)
-        if getattr(message, "speaker", None) == "poison":
-            raise KeyError("after the state has changed")
-        return touched
-
-    monkeypatch.setattr(Recording, "apply", faulty)
+def test_a_failure_in_one_stream_touches_nothing_else(server, poison):
     errors = server.send(*whole("reference", REFERENCE), turn("s", "poison", 0, 9), *whole("s", HYPOTHESIS))
     assert [error["code"] for error in errors] == ["internal"]
     assert parts(server.snapshot("r", "s")) == SECONDS

@@ -10,7 +10,6 @@ from servers import event, turn, whole
 from streamder.core.settings import StreamSettings
 from streamder.live.playback import steps
 from streamder.live.protocol import encode
-from streamder.live.recording import Recording
 from streamder.simulation import System, conversation
 
 
@@ -157,16 +156,7 @@ def test_a_file_is_read_however_old_it_is(pipeline):
         assert parts(pipeline.until("snapshot", finished=True)[0]) == SECONDS
 
 
-def test_a_fault_of_our_own_loses_only_its_event(hear, monkeypatch):
-    sound = Recording.apply
-
-    def faulty(self, message, sender):
-        touched = sound(self, message, sender)
-        if getattr(message, "speaker", None) == "poison":
-            raise KeyError("after the state has changed")
-        return touched
-
-    monkeypatch.setattr(Recording, "apply", faulty)
+def test_a_fault_of_our_own_loses_only_its_event(hear, poison):
     _, saved = hear(None, *whole("reference", REFERENCE))
     (error, final), _ = hear(saved, turn("s", *HYPOTHESIS[0]), turn("s", "poison", 0, 9), *whole("s", HYPOTHESIS[1:]))
     assert (error["code"], parts(final), final["events"]) == ("internal", SECONDS, 7)
