@@ -77,8 +77,9 @@ class Keeper:
 
     def hear(self, lines: Sequence[Line]) -> list[Row]:
         """Apply a micro-batch's events in order. Returns the refusals, and a snapshot of each stream that changed."""
-        self._quiet, faulty = False, set[int]()
+        faulty: set[int] = set()
         while True:
+            self._quiet = False
             rows: list[Row] = []
             changed: set[str] = set()
             for index, line in enumerate(lines):

@@ -162,6 +162,18 @@ def test_a_fault_of_our_own_loses_only_its_event(hear, poison):
     assert (error["code"], parts(final), final["events"]) == ("internal", SECONDS, 7)
 
 
+def test_an_event_restarts_the_idle_wait_even_if_it_meets_a_fault(hear, poison):
+    from streamder.spark.keeper import Keeper, Patience
+
+    def time_out(saved):
+        keeper = Keeper("r", saved, StreamSettings(), Patience(1, 1, 1))
+        return keeper.time_out(), keeper.kept()[0]
+
+    _, half_idle = time_out(hear(None, turn("s", "x", 0, 1))[1])
+    assert [row["type"] for row in time_out(half_idle)[0]] == ["expired"]
+    assert time_out(hear(half_idle, turn("s", "poison", 1, 2))[1])[0] == []
+
+
 def test_state_of_format_1_keeps_opening(hear, request):
     saved = bytes.fromhex((request.path.parents[1] / "data/spark-state-1.hex").read_text())
     (final,), _ = hear(saved, *whole("s", HYPOTHESIS[1:]))
