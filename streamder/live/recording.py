@@ -22,17 +22,17 @@ class _Saved(msgspec.Struct):
 
 
 class Recording:
-    def __init__(self, name: str, settings: StreamSettings, limits: Limits | None = None) -> None:
+    def __init__(self, name: str, settings: StreamSettings, limits: Limits = LIMITS) -> None:
         self.name = name
         self.settings = settings
         self.streams: dict[str, Evaluator] = {}
         # The reference alone, for a system that joins to start from. Dropped once a stream outlasts its history.
-        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=limits or LIMITS)
+        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=limits)
         self.repeats = Repeats()
         self._forgotten = 0.0
 
     @classmethod
-    def begun_by(cls, message: Message, defaults: StreamSettings, limits: Limits | None = None) -> "Recording":
+    def begun_by(cls, message: Message, defaults: StreamSettings, limits: Limits = LIMITS) -> "Recording":
         given = message.settings() if isinstance(message, Open) else {}
         return cls(message.recording, StreamSettings(**defaults.to_dict() | given), limits)
 
