@@ -47,6 +47,8 @@ def _tls(certificate: str | None, key: str | None) -> ssl.SSLContext | None:
             raise InputError("--key needs --certificate")
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    # A session ticket that arrives as websockets' threaded client sends its request can stall the handshake.
+    context.num_tickets = 0
     try:
         context.load_cert_chain(certificate, key)
     except OSError as error:

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -91,6 +92,16 @@ def certificate(tmp_path, monkeypatch):
 def test_tls(tmp_path, certificate):
     with ServerProcess(tmp_path, "--certificate", "cert.pem", "--key", "key.pem") as server:
         assert scores_through(f"wss://localhost:{server.port}") == SECONDS
+
+
+def test_tls_sends_no_session_tickets(tmp_path, certificate):
+    with (
+        ServerProcess(tmp_path, "--certificate", "cert.pem", "--key", "key.pem") as server,
+        socket.create_connection(("127.0.0.1", server.port)) as raw,
+        ssl.create_default_context().wrap_socket(raw, server_hostname="localhost") as secure,
+    ):
+        secure.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert (secure.recv(12), secure.session.has_ticket) == (b"HTTP/1.1 200", False)
 
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
