@@ -1,4 +1,4 @@
-"""Finished recordings, through the library."""
+"""FinishedRecording recordings, through the library."""
 
 from functools import partial
 

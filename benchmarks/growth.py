@@ -19,8 +19,8 @@ from benchmarks import inputs, live, server
 from benchmarks.measure import Row, best
 from samples import rttm
 from streamder import adapters, cli
-from streamder.core.events import Add
-from streamder.live.producer import Producer
+from streamder.client.producer import Producer
+from streamder.core.model.events import Add
 from streamder.live.protocol import Open
 
 SOURCES = "reference", "s"

@@ -9,8 +9,8 @@ import spyder
 import streamder
 from benchmarks import inputs
 from benchmarks.measure import Row, best
-from streamder.core.events import Add
-from streamder.live.playback import steps
+from streamder.client.playback import steps
+from streamder.core.model.events import Add
 
 
 def half_seconds(reference, hypothesis, seconds):

@@ -19,7 +19,7 @@ from websockets.asyncio.server import serve
 import streamder
 from benchmarks import inputs
 from benchmarks.measure import Row
-from streamder.live.playback import steps
+from streamder.client.playback import steps
 from streamder.live.protocol import encode
 
 ROOT = str(Path(__file__).parents[1])

@@ -57,3 +57,30 @@ def random_event(rng, name, side, now):
     if kind == "advance" and (side.advanced or rng.random() < 0.3):
         return "advance", (time,)
     return "add", random_turn(rng, name, time)
+
+
+def mangled(rng, data):
+    pieces = [
+        b'"',
+        b"{",
+        b"[",
+        b"]",
+        b",",
+        b"\n",
+        b"\t",
+        b";",
+        b"-",
+        b"null",
+        b"1e999",
+        b"9" * 30,
+        b"\xff",
+        b"\x00",
+        b"\\ud800",
+        b"nan",
+        b":",
+    ]
+    data = bytearray(data)
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(len(data) + 1)
+        data[at : at + rng.choice([0, 1, 1, 5])] = rng.choice([*pieces, b"", str(rng.randrange(99)).encode()])
+    return bytes(data)

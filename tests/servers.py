@@ -14,8 +14,8 @@ from http.client import HTTPConnection
 
 from websockets.sync.client import connect
 
-from streamder.core.settings import StreamSettings
-from streamder.live.server import Server
+from streamder.core.model.settings import StreamSettings
+from streamder.server.app import Server
 
 PATIENCE = 30
 
@@ -54,8 +54,8 @@ class Reachable:
 
 
 class ServerThread(Reachable):
-    def __init__(self, interval=0.01, db=":memory:", access=None, **settings):
-        self.arguments = StreamSettings(**settings), interval, str(db), access
+    def __init__(self, interval=0.01, db=":memory:", access=None, limits=None, **settings):
+        self.arguments = StreamSettings(**settings), interval, str(db), access, limits
 
     def __enter__(self):
         ready = Future()

@@ -18,13 +18,22 @@ def test_examples_run(page, server):
 def test_the_protocol_pages_events_give_its_snapshot(server):
     events, shown = re.findall(r"```json\n(.*?)```", (ROOT / "docs/protocol.md").read_text("utf-8"), re.DOTALL)
     assert server.send(*map(json.loads, events.splitlines())) == []
-    assert json.loads(shown).items() <= (server.snapshot("r1", "diart") | {"settings": {"collar": 0.25}}).items()
+    shown, snapshot = json.loads(shown), server.snapshot("r1", "diart")
+    assert shown.pop("settings").items() <= snapshot["settings"].items()
+    assert shown.items() <= snapshot.items()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -8,9 +8,9 @@ from sortedcontainers import SortedSet
 
 from streamder.adapters.base import WORD_GAP, Adapter
 from streamder.adapters.messages import opened, read
-from streamder.core.errors import InputError
-from streamder.core.side import Sink
-from streamder.core.turns import Turn
+from streamder.core.model.errors import InputError
+from streamder.core.model.events import Sink
+from streamder.core.model.turns import Turn
 
 
 class _Word(Struct):

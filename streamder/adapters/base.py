@@ -5,11 +5,10 @@ from math import inf
 from operator import itemgetter
 from typing import TypeAlias
 
-from streamder.core.side import Sink
-from streamder.core.speakers import Speaker
-from streamder.core.ticks import SECOND, to_duration, to_ticks
-from streamder.core.timing import check_advance
-from streamder.core.turns import Turn, check_turns
+from streamder.core.model.events import Sink
+from streamder.core.model.speakers import Speaker
+from streamder.core.model.ticks import SECOND, check_advance, to_duration, to_ticks
+from streamder.core.model.turns import Turn, check_turns
 
 TickTurn: TypeAlias = tuple[str | None, int, int]
 

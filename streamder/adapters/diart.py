@@ -3,7 +3,7 @@
 from typing import Any
 
 from streamder.adapters.base import Adapter
-from streamder.core.side import Sink
+from streamder.core.model.events import Sink
 from streamder.formats.rttm import turns_in
 
 

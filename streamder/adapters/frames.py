@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamder.adapters.base import Adapter
-from streamder.core.errors import InputError
-from streamder.core.side import Sink
-from streamder.core.ticks import to_duration
+from streamder.core.model.errors import InputError
+from streamder.core.model.events import Sink
+from streamder.core.model.ticks import to_duration
 
 
 class FrameProbabilities(Adapter):

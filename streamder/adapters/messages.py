@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from streamder.core.errors import InputError, shown
+from streamder.core.model.errors import InputError, shown
 
-Shape = TypeVar("Shape")
+Parsed = TypeVar("Parsed")
 
 
 def opened(message: Any, key: str = "type") -> tuple[str, Any]:
@@ -23,7 +23,7 @@ def opened(message: Any, key: str = "type") -> tuple[str, Any]:
     return kind, message
 
 
-def read(message: Any, shape: type[Shape]) -> Shape:
+def read(message: Any, shape: type[Parsed]) -> Parsed:
     try:
         return msgspec.convert(message, shape, from_attributes=True)
     except msgspec.ValidationError as error:

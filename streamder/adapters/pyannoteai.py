@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from streamder.adapters.base import Adapter
 from streamder.adapters.messages import opened, read
-from streamder.core.side import Sink
-from streamder.core.ticks import SECOND, to_ticks
+from streamder.core.model.events import Sink
+from streamder.core.model.ticks import SECOND, to_ticks
 
 
 class _Change(Struct):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from streamder.adapters.base import Adapter
-from streamder.core.side import Sink
+from streamder.core.model.events import Sink
 
 
 @dataclass(slots=True)

@@ -1,17 +1,26 @@
-"""The `streamder` command. Each of COMMANDS is a module here; the server, charts and terminal load only when used."""
+"""The `streamder` command. Only the module of the command that is given is loaded."""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from streamder import __version__
-from streamder.cli import compare, delete, demo, export, replay, score, serve, watch
-from streamder.cli.terminal import tell
-from streamder.core.errors import StreamderError
+from streamder.cli.console import tell
+from streamder.core.model.errors import StreamderError
 
-COMMANDS = (demo, score, watch, compare, serve, replay, export, delete)
+COMMANDS = {
+    "demo": "Open the dashboard on two simulated systems and a simulated meeting.",
+    "score": "Score finished files.",
+    "watch": "Score growing RTTM or JSON Lines files, or standard input, as they are written.",
+    "compare": "Rank several systems on one reference.",
+    "serve": "Take events over a websocket, store them, and publish running scores.",
+    "replay": "Play files into a server, as a live system would.",
+    "export": "Write a stored stream out as RTTM, or as events that `replay --events` plays back.",
+    "delete": "Delete recordings, with all their streams, from a running server.",
+}
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
@@ -19,11 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="streamder", description="Score speaker diarization while it runs.")
     parser.add_argument("--version", action="version", version=f"streamder {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        command.set_defaults(run=module.run)
+    argv = sys.argv[1:] if argv is None else argv
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = import_module(f"streamder.cli.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 
 from streamder.cli import options
-from streamder.cli.terminal import tell
-from streamder.core.errors import InputError
+from streamder.cli.console import tell
+from streamder.core.model.errors import InputError
 from streamder.corpus.report import Overall
 
 

@@ -5,12 +5,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
-from streamder.core.errors import InputError
-from streamder.core.settings import CONVENTIONS, REGIONS, FixedMapping
+from streamder.core.model.errors import InputError
+from streamder.core.model.settings import CONVENTIONS, REGIONS, FixedMapping, StreamSettings
 from streamder.formats.source import opened
-from streamder.live.protocol import DEFAULT_PORT, DEFAULT_URL
-
-SETTINGS = ("collar", "regions", "frame", "convention", "details", "mapping", "lateness", "history")
+from streamder.live.network import DEFAULT_PORT, DEFAULT_URL
 
 
 def add_files(parser: ArgumentParser, hypothesis: str = "the system's turns") -> None:
@@ -73,7 +71,8 @@ def add_settings(parser: ArgumentParser, live: bool = False) -> None:
 
 def settings(arguments: Namespace) -> dict[str, Any]:
     """The settings that were given."""
-    return {name: value for name in SETTINGS if (value := getattr(arguments, name, None)) is not None}
+    names = set(StreamSettings.__struct_fields__) - {"uem", "reference"}  # those two options name files
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
 def add_port(parser: ArgumentParser) -> None:

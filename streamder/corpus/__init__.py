@@ -1,1 +1,1 @@
-"""Finished recordings: one, many, and many systems."""
+"""FinishedRecording recordings: one, many, and many systems."""

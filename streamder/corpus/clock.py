@@ -5,12 +5,14 @@ from typing import Any
 
 import msgspec
 
-from streamder.core.edges import TIME_BITS, TIME_MASK
-from streamder.core.errors import InputError
-from streamder.core.ticks import SECOND, to_duration
-from streamder.core.turns import Turns
-from streamder.corpus.matching import TurnsByRecording, UemByRecording, match
-from streamder.corpus.scoring import score_corpus
+from streamder.core.model.errors import InputError
+from streamder.core.model.packed import TIME_BITS, TIME_MASK
+from streamder.core.model.results import Score
+from streamder.core.model.settings import Settings
+from streamder.core.model.ticks import SECOND, to_duration
+from streamder.core.model.turns import Turns
+from streamder.core.scoring.batch import score_finished
+from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, match
 
 _COARSE_STEPS = 40  # on each side of 0
 _FINEST = SECOND // 1000
@@ -34,23 +36,24 @@ class ClockCheck(msgspec.Struct, frozen=True):
 def check_clock(
     reference: TurnsByRecording,
     hypothesis: TurnsByRecording,
+    settings: Settings | None = None,
     *,
     within: float = 2.0,
     uem: UemByRecording | None = None,
     skip_unmatched: bool = False,
-    **settings: Any,
+    **changes: Any,
 ) -> ClockCheck:
     """The one offset, up to `within` seconds either way, that minimises pooled DER. Takes `score_corpus`'s input."""
-    reach = to_duration(within, "within")
-    settings["details"] = False
-    pairs, _ = match(reference, hypothesis, uem, skip_unmatched)
-    references = {name: pair.reference for name, pair in pairs.items()}
-    spans = None if uem is None else {name: list(pair.uem or ()) for name, pair in pairs.items()}
+    return clock_offset(match(reference, hypothesis, Settings.of(settings, **changes), uem, skip_unmatched), within)
+
+
+def clock_offset(matched: Matched, within: float) -> ClockCheck:
+    reach, settings = to_duration(within, "within"), Settings.of(matched.settings, details=False)
 
     @cache
     def der(offset: int) -> float:
-        shifted = {name: _earlier(pair.hypothesis, offset) for name, pair in pairs.items()}
-        rate = score_corpus(references, shifted, uem=spans, **settings).overall.der
+        shifted = [each._replace(hypothesis=_earlier(each.hypothesis, offset)) for each in matched.recordings.values()]
+        rate = Score.pooled(list(score_finished(shifted, settings))).der
         if rate is None:
             raise InputError("no reference speech is scored, so there is no clock to check against")
         return rate

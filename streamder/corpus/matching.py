@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
-from streamder.core.errors import InputError, named_in_errors, shown
-from streamder.core.notices import counted
-from streamder.core.settings import Uem
-from streamder.core.speakers import UNKNOWN_IN_REFERENCE
-from streamder.core.turns import Turns
+from streamder.core.model.errors import InputError, counted, listed, named_in_errors, shown
+from streamder.core.model.settings import Settings, Uem
+from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE
+from streamder.core.model.turns import Turns
+from streamder.core.scoring.batch import FinishedRecording
 from streamder.formats.objects import as_turns
 from streamder.formats.reading import read_turns
 from streamder.formats.source import FilePath, Paths
@@ -19,19 +19,24 @@ TurnsByRecording: TypeAlias = Mapping[str, AnyTurns] | Paths
 UemByRecording: TypeAlias = Mapping[str, Uem] | Paths
 
 
-class Pair(NamedTuple):
-    reference: Turns
-    hypothesis: Turns
-    uem: Uem | None
+class Matched(NamedTuple):
+    """The recordings to score, by sorted id, and notices about the rest."""
+
+    recordings: dict[str, FinishedRecording]
+    settings: Settings
+    notices: list[str]
 
 
 def match(
     reference: TurnsByRecording,
     hypothesis: TurnsByRecording,
+    settings: Settings,
     uem: UemByRecording | None,
     skip_unmatched: bool,
-) -> tuple[dict[str, Pair], list[str]]:
-    """The recordings to score, by sorted id, and notices about the rest."""
+) -> Matched:
+    if uem is None and settings.uem is not None:
+        raise InputError("these settings have a UEM, but a corpus needs each recording's spans: give them as uem=")
+    settings = Settings.of(settings, uem=None if uem is None else "per recording")
     references = reference if isinstance(reference, Mapping) else read_turns(reference, is_reference=True)
     hypotheses = hypothesis if isinstance(hypothesis, Mapping) else read_turns(hypothesis)
     spans = uem if uem is None or isinstance(uem, Mapping) else read_uem(uem)
@@ -41,27 +46,19 @@ def match(
     notices += renamed
     if len(channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
-    pairs = {}
-    for recording in sorted(ids, key=str):
-        with named_in_errors(f"recording {recording!r}"):
-            pairs[recording] = pair(
-                references.get(recording, []),
-                hypotheses.get(recording, []),
-                spans[recording] if spans else None,
-            )
-    return pairs, notices
+    recordings = {}
+    for name in sorted(ids, key=str):
+        with named_in_errors(f"recording {name!r}"):
+            own = Settings.of(settings, uem=spans[name]) if spans else settings
+            recordings[name] = finished(references.get(name, []), hypotheses.get(name, []), own)
+    return Matched(recordings, settings, notices)
 
 
-def pair(reference: Any, hypothesis: Any, uem: Uem | None) -> Pair:
-    turns = Pair(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), uem)
-    if None in turns.reference.speakers.codes:
+def finished(reference: AnyTurns, hypothesis: AnyTurns, settings: Settings) -> FinishedRecording:
+    recording = FinishedRecording(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), settings)
+    if None in recording.reference.speakers.codes:
         raise InputError(UNKNOWN_IN_REFERENCE)
-    return turns
-
-
-def listed(names: Collection[str], most: int = 5) -> str:
-    first = ", ".join(map(shown, sorted(names, key=str)[:most]))
-    return first if len(names) <= most else f"{first} and {len(names) - most:,} more"
+    return recording
 
 
 def _turns(given: Any, side: str) -> Turns:

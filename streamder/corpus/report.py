@@ -1,15 +1,17 @@
 """The score of many recordings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import fsum
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from streamder.core.notebook import html_table
-from streamder.core.results import Ratios, Result, Score, StatedScore
-from streamder.core.settings import BY_REGION, Settings
+from streamder.core.model.errors import InputError, listed, shown
+from streamder.core.model.results import Ratios, Result, Score, StatedScore
+from streamder.core.model.settings import BY_REGION, Settings
+from streamder.core.model.ticks import to_duration
+from streamder.formats.times import Took
 
 
 class Overall(StatedScore, frozen=True, kw_only=True):
@@ -43,6 +45,8 @@ class Report(msgspec.Struct, frozen=True):
         }
 
     def _repr_html_(self) -> str:
+        from streamder.render.notebook import html_table  # a notebook looks for this method on the result itself
+
         return html_table([*self.recordings.items(), ("Overall", self.overall)], self.settings)
 
     def to_json(self) -> str:
@@ -54,11 +58,11 @@ def pool(results: Iterable[Result], settings: Settings, rtf: float | None = None
     diagnostics: dict[str, Any] = {}
     if settings.details:
         ratios = Ratios(*map(tuple, np.sum(np.array([result.ratios for result in results]), axis=0).tolist()))
-        diagnostics = {name: sum(getattr(result, name) for result in results) for name in BY_REGION}
+        diagnostics = {name: Score.pooled([getattr(result, name) for result in results]) for name in BY_REGION}
         diagnostics |= ratios.rates() | {"ratios": ratios}
         diagnostics["collar_removed"] = round(sum(result.collar_removed or 0 for result in results), 6)
     return Overall(
-        *[round(fsum([getattr(result, part) for result in results]), 6) for part in Score.__struct_fields__],
+        *msgspec.structs.astuple(Score.pooled(results)),
         settings=settings,
         mean_der=mean(result.der for result in results),
         rtf=rtf,
@@ -70,3 +74,18 @@ def mean(values: Iterable[float | None]) -> float | None:
     """The mean of the values that are defined."""
     defined = [value for value in values if value is not None]
     return fsum(defined) / len(defined) if defined else None
+
+
+def mean_rtf(results: Mapping[str, Result], times: Mapping[str, Took]) -> float | None:
+    """The mean over recordings. Without an audio length, a recording lasts until its UEM's end."""
+    if untimed := results.keys() - times.keys():
+        raise InputError(f"no processing time for {listed(untimed)}")
+    factors = []
+    for recording, result in results.items():
+        compute, audio = times[recording]
+        if audio is None and isinstance(result.settings.uem, tuple):
+            audio = max(end for _, end in result.settings.uem)
+        if not audio:
+            raise InputError(f"RTF needs the length of {shown(recording)}: give the times an audio column, or a UEM")
+        factors.append(to_duration(compute, "compute") / to_duration(audio, "audio"))
+    return mean(factors)

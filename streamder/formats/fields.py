@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from streamder.core.errors import InputError, shown
+from streamder.core.model.errors import InputError, shown
 
 RECORDING = "recording recordingid session sessionid file fileid filename uri meeting meetingid"
 

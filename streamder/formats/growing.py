@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from streamder.core.errors import InputError, LimitError
-from streamder.formats.source import STANDARD_INPUT, name_of, reading
+from streamder.core.model.errors import InputError, LimitError
+from streamder.formats.source import STANDARD_INPUT, file_faults, name_of
 
 CHUNK_BYTES = 1 << 18
 MAX_LINE_BYTES = 4 << 20
@@ -39,7 +39,7 @@ class GrowingFile:
     def read(self) -> list[str]:
         """The next lines, or none for now. A last line with no end waits until the file is complete."""
         complete = self.complete
-        with reading(self.name):
+        with file_faults(self.name):
             try:
                 data = self._next_bytes(CHUNK_BYTES)
             except FileNotFoundError:
@@ -55,7 +55,7 @@ class GrowingFile:
 
     def check(self) -> None:
         """Raise `Rewritten` as `read` would, but take no lines."""
-        with reading(self.name), suppress(FileNotFoundError):
+        with file_faults(self.name), suppress(FileNotFoundError):
             self._next_bytes(0)
 
     def require_exists(self) -> None:

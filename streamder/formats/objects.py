@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamder.core.errors import InputError, shown
-from streamder.core.turns import Turns
+from streamder.core.model.errors import InputError, shown
+from streamder.core.model.turns import Turns
 from streamder.formats import fields
-from streamder.formats.corpus import Corpus
+from streamder.formats.columns import Corpus
 
 
 def as_turns(given: Any) -> Turns:

@@ -8,11 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
-from streamder.core.errors import InputError
+from streamder.core.model.errors import InputError
 from streamder.formats import fields, rttm, segments, sheets, transcripts
-from streamder.formats.comments import without_comment
-from streamder.formats.corpus import Columns, Corpus, Gatherer
-from streamder.formats.source import Paths, Problems, Refuse, files_in, name_of, opened
+from streamder.formats.columns import Columns, Corpus, Gatherer
+from streamder.formats.source import Paths, Problems, Refuse, files_in, name_of, opened, without_comment
 
 Parser: TypeAlias = Callable[[Iterable[str], Refuse], Iterator[Columns]]
 

@@ -7,12 +7,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from streamder.core.errors import InputError, shown
-from streamder.core.ticks import SECOND
-from streamder.core.turns import Turn
-from streamder.formats.comments import without_comment
-from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns, times_in
-from streamder.formats.source import Refuse
+from streamder.core.model.errors import InputError, shown
+from streamder.core.model.ticks import SECOND
+from streamder.core.model.turns import Turn
+from streamder.formats.columns import UNKNOWN_SPEAKER, Columns, times_in
+from streamder.formats.source import Refuse, without_comment
 
 CHUNK_LINES = 4000
 FEWEST_FOR_TABLE = 60  # lines; fewer do not repay starting the reader

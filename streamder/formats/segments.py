@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from streamder.core.errors import InputError, shown
+from streamder.core.model.errors import InputError, shown
 from streamder.formats import fields
-from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns
+from streamder.formats.columns import UNKNOWN_SPEAKER, Columns
 from streamder.formats.source import Refuse
 
 

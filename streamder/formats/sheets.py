@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 
-from streamder.core.errors import InputError, shown
+from streamder.core.model.errors import InputError, shown
 from streamder.formats import fields
-from streamder.formats.corpus import UNKNOWN_SPEAKER, Columns
+from streamder.formats.columns import UNKNOWN_SPEAKER, Columns
 from streamder.formats.source import Refuse
 
 HEADER_WITHIN = 50  # lines; titles and notes may come first

@@ -1,5 +1,6 @@
 """A text being read, and what is wrong with it."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
-from streamder.core.errors import InputError, shown
+from streamder.core.model.errors import InputError, shown
 
 FilePath: TypeAlias = str | PathLike[str]
 Paths: TypeAlias = FilePath | Iterable[FilePath]
@@ -71,17 +72,29 @@ def name_of(path: Path) -> str:
 def opened(path: Path) -> Iterator[TextIO]:
     piped = path == STANDARD_INPUT
     with (
-        reading(name_of(path)),
+        file_faults(name_of(path)),
         open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as text,
     ):
         yield text
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def file_faults(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
         raise InputError(f"{name}: not UTF-8 text; save it with the UTF-8 encoding") from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
+
+
+_COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
+
+
+def without_comment(fields: list[str]) -> list[str]:
+    """A line's fields, up to any comment."""
+    if fields:
+        fields[0] = fields[0].lstrip("\ufeff")  # left inside by joining files
+    if not any(fields) or _COMMENT.match(fields[0]):
+        return []
+    return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)

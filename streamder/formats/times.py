@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from streamder.core.errors import InputError, shown
-from streamder.core.ticks import SECOND, to_duration
+from streamder.core.model.errors import InputError, shown
+from streamder.core.model.ticks import SECOND, to_duration
 from streamder.formats import fields, sheets
-from streamder.formats.cells import to_seconds
+from streamder.formats.columns import to_seconds
 from streamder.formats.source import FilePath, Problems, name_of, opened
 
 _FIELDS = {

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from streamder.formats.comments import without_comment
-from streamder.formats.corpus import Columns
-from streamder.formats.source import Refuse
+from streamder.formats.columns import Columns
+from streamder.formats.source import Refuse, without_comment
 
 _NOT_SPEECH = {"inter_segment_gap", "excluded_region", "ignore_time_segment_in_scoring"}
 

@@ -1,10 +1,9 @@
 """UEM: `recording channel start end`, the spans to score."""
 
-from streamder.core.errors import InputError
-from streamder.core.ticks import to_span
-from streamder.formats.cells import to_seconds
-from streamder.formats.comments import without_comment
-from streamder.formats.source import Paths, Problems, files_in, name_of, opened
+from streamder.core.model.errors import InputError
+from streamder.core.model.ticks import to_span
+from streamder.formats.columns import to_seconds
+from streamder.formats.source import Paths, Problems, files_in, name_of, opened, without_comment
 
 
 def read_uem(paths: Paths) -> dict[str, list[tuple[float, float]]]:

@@ -1,1 +1,1 @@
-"""Streams over websockets: the protocol, the server and the client."""
+"""What the server, the client, `watch` and Spark share: the protocol, and the recordings that its events make."""

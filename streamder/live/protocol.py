@@ -5,36 +5,36 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
+from msgspec.structs import fields
 
-from streamder.core.errors import InputError, StreamderError, named_in_errors
-from streamder.core.events import Event, Name
-from streamder.core.settings import Convention, Regions, check_uem
-from streamder.core.snapshot import Snapshot
+from streamder.core.model.errors import InputError, StreamderError, named_in_errors
+from streamder.core.model.events import Event, Name
+from streamder.core.model.settings import StreamSettings, check_uem
+from streamder.core.model.snapshot import Snapshot
 
-DEFAULT_PORT = 8765
-DEFAULT_URL = f"ws://127.0.0.1:{DEFAULT_PORT}"
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_BATCH_EVENTS = 10_000
 
 
-class Open(msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unknown_fields=True):
-    """Fixes a recording's settings. Those left out are the server's."""
+# Each of a stream's settings, but optional.
+_GivenSettings: Any = msgspec.defstruct(
+    "_GivenSettings",
+    [("recording", Name), *[(field.name, field.type | UnsetType, UNSET) for field in fields(StreamSettings)]],
+    frozen=True,
+)
+
+
+class Open(_GivenSettings, msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unknown_fields=True):  # type: ignore[misc]
+    """Fixes a recording's settings. Those left out are the server's, and the two here have limits on the wire."""
 
     recording: Name
-    collar: float | UnsetType = UNSET
-    regions: Regions | UnsetType = UNSET
     uem: Annotated[list[tuple[float, float]], Meta(max_length=10_000)] | UnsetType | None = UNSET
-    frame: float | UnsetType | None = UNSET
-    convention: Convention | UnsetType = UNSET
-    details: bool | UnsetType = UNSET
     mapping: Annotated[dict[Name, Name], Meta(max_length=1000)] | Literal["identity"] | UnsetType | None = UNSET
-    lateness: float | UnsetType = UNSET
-    history: float | UnsetType | None = UNSET
-    reference: bool | UnsetType = UNSET
 
     def settings(self) -> dict[str, Any]:
-        given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not UNSET}
-        del given["recording"]
+        given = {
+            name: value for name in StreamSettings.__struct_fields__ if (value := getattr(self, name)) is not UNSET
+        }
         if "uem" in given:
             given["uem"] = check_uem(given["uem"])
         return given
@@ -91,6 +91,17 @@ class Deleted(msgspec.Struct, tag_field="type", tag="deleted"):
 
 class Pong(msgspec.Struct, tag_field="type", tag="pong"):
     """On the feed: the answer to the text `ping`."""
+
+
+class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
+    """A snapshot, and the stream that it is of."""
+
+    recording: str
+    system: str
+    pace: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"recording": self.recording, "system": self.system, "pace": self.pace} | super().to_dict()
 
 
 class _Envelope(msgspec.Struct):

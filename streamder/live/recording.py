@@ -2,11 +2,11 @@
 
 import msgspec
 
-from streamder.core.errors import ClosedError, ConflictError, LimitError, TooLateError, shown
-from streamder.core.evaluator import Evaluator
-from streamder.core.events import REFERENCE_SOURCE, Add, Close, Event, Replace, Stop
-from streamder.core.settings import StreamSettings
-from streamder.core.stream import Limits
+from streamder.core.model.errors import ClosedError, ConflictError, LimitError, TooLateError, shown
+from streamder.core.model.events import REFERENCE_SOURCE, Add, Close, Event, Replace, Stop
+from streamder.core.model.settings import StreamSettings
+from streamder.core.stream.evaluator import Evaluator
+from streamder.core.stream.state import Limits
 from streamder.live.protocol import Message, Open
 from streamder.live.repeats import Repeats
 
@@ -27,14 +27,9 @@ class Recording:
         self.settings = settings
         self.streams: dict[str, Evaluator] = {}
         # The reference alone, for a system that joins to start from. Dropped once a stream outlasts its history.
-        self.blank: Evaluator | None = Evaluator(**settings.to_dict(), limits=limits)
+        self.blank: Evaluator | None = Evaluator(settings, limits=limits)
         self.repeats = Repeats()
         self._forgotten = 0.0
-
-    @classmethod
-    def begun_by(cls, message: Message, defaults: StreamSettings, limits: Limits = LIMITS) -> "Recording":
-        given = message.settings() if isinstance(message, Open) else {}
-        return cls(message.recording, StreamSettings(**defaults.to_dict() | given), limits)
 
     @classmethod
     def restored(cls, name: str, settings: bytes, checkpoint: bytes | None) -> "Recording":

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from streamder.core.events import Add, Advance, Close, Event, Replace, Start, Stop
-from streamder.core.speakers import Speaker, to_label
-from streamder.core.ticks import to_open_span, to_span, to_ticks
-from streamder.core.timing import check_advance
-from streamder.core.turns import Turn, check_turns
+from streamder.core.model.events import Add, Advance, Close, Event, Replace, Start, Stop
+from streamder.core.model.speakers import Speaker, to_label
+from streamder.core.model.ticks import check_advance, to_open_span, to_span, to_ticks
+from streamder.core.model.turns import Turn, check_turns
 
 
 class RemoteSide:

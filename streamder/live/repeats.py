@@ -4,8 +4,8 @@ from hashlib import blake2b
 
 import msgspec
 
-from streamder.core.errors import ConflictError
-from streamder.core.events import Add, Advance, Close, Event, Replace, Start, Stop
+from streamder.core.model.errors import ConflictError
+from streamder.core.model.events import Add, Advance, Close, Event, Replace, Start, Stop
 
 
 class Repeats(msgspec.Struct):

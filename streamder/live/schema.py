@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import msgspec
 
-from streamder.core.evaluator import Evaluator
-from streamder.core.results import Frames, Score
+from streamder.core.model.results import Frames, Score
+from streamder.core.stream.evaluator import Evaluator
 from streamder.live import protocol
-from streamder.live.subscription import FeedSnapshot
+from streamder.live.protocol import FeedSnapshot
 
 
 @cache

@@ -2,19 +2,22 @@
 
 import warnings
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from streamder.core.errors import InputError, named_in_errors, shown
-from streamder.core.settings import Settings
+from streamder.core.model.errors import InputError, named_in_errors, shown
+from streamder.core.model.results import Score
+from streamder.core.model.settings import Settings
 from streamder.corpus.matching import choose
+from streamder.corpus.scoring import score_corpus
 from streamder.formats import fields
-from streamder.formats.corpus import UNKNOWN_SPEAKER
-from streamder.spark.rows import SECONDS, schema
-from streamder.spark.scorer import COLUMNS, score_rows
+from streamder.formats.columns import UNKNOWN_SPEAKER
+from streamder.spark.rows import SCORE_COLUMNS, SECONDS, schema, score_cells
 
 _UNNAMED = "system"
 
@@ -43,12 +46,14 @@ def score(
 
 def pool(results: DataFrame) -> DataFrame:
     """Each system's corpus score, from one row for each of its recordings."""
-    # As decimals, so that the sums are exact in any order.
-    sums = [sql.sum(sql.col(part).cast("decimal(24, 6)")).alias(part) for part in SECONDS]
-    pooled = results.groupBy("system", "settings").agg(sql.count("*").alias("recordings"), *sums)
-    error = (pooled.miss + pooled.false_alarm + pooled.confusion).cast("double")
-    der = sql.try_divide(error, pooled.total.cast("double")).alias("der")
-    return pooled.select("system", "recordings", der, *[pooled[part].cast("double") for part in SECONDS], "settings")
+    scores = results.groupBy("system", "settings").agg(sql.collect_list(sql.struct(*SECONDS)).alias("scores"))
+    pooled = sql.udf(_pooled, schema(dict.fromkeys(("der", *SECONDS), "double")), useArrow=False)("scores")
+    rows = scores.withColumns({"recordings": sql.size("scores").cast("bigint"), "pooled": pooled})
+    return rows.select("system", "recordings", "pooled.*", "settings")
+
+
+def _pooled(rows: list[tuple[float, float, float, float]]) -> dict[str, Any]:
+    return Score.pooled([Score(*row) for row in rows]).to_dict()
 
 
 def _standard(table: DataFrame, role: str) -> DataFrame:
@@ -104,3 +109,31 @@ def _gathered(tables: dict[str, DataFrame], role: str) -> DataFrame:
     # In a struct, as `collect_list` would drop a bare null.
     listed = table.groupBy(keys).agg(sql.collect_list(sql.struct(rest)).alias("rows"))
     return listed.select(*keys, *[listed["rows"][field].alias(f"{role}_{field}") for field in rest])
+
+
+COLUMNS = {"recording": "string", "system": "string", **SCORE_COLUMNS, "settings": "string", "json": "string"}
+
+
+def score_rows(settings: dict[str, Any], batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        for system, rows in batch.groupby("system"):
+            uem = None
+            if "uem_start" in rows:
+                uem = {name: zip(of["start"], of["end"], strict=True) for name, of in _columns(rows, "uem").items()}
+            with named_in_errors(f"system {shown(system)}"):
+                report = score_corpus(_columns(rows, "reference"), _columns(rows, "hypothesis"), uem=uem, **settings)
+            cells = [
+                {"recording": recording, "system": system, **score_cells(result), "json": result.to_json()}
+                for recording, result in report.recordings.items()
+            ]
+            yield pd.DataFrame(cells)
+
+
+def _columns(rows: pd.DataFrame, role: str) -> dict[str, dict[str, Any]]:
+    """Each recording's arrays by field, for those that have any."""
+    arrays = {name.partition("_")[2]: rows[name].tolist() for name in rows.columns if name.startswith(f"{role}_")}
+    return {
+        recording: {field: column[index] for field, column in arrays.items()}
+        for index, recording in enumerate(rows["recording"])
+        if arrays["start"][index] is not None
+    }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamder.core.results import Result, Score
+from streamder.core.model.results import Result, Score
 
 SECONDS = Score.__struct_fields__
 SCORE_COLUMNS = {

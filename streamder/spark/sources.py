@@ -9,10 +9,10 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from streamder.core.errors import InputError, shown
-from streamder.core.ticks import SECOND
+from streamder.core.model.errors import InputError, shown
+from streamder.core.model.ticks import SECOND
 from streamder.formats import rttm
-from streamder.formats.corpus import times_in
+from streamder.formats.columns import times_in
 
 
 def read_rttm(session: SparkSession, path: str | PathLike[str]) -> DataFrame:

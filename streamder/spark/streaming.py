@@ -9,12 +9,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.streaming.state import GroupState, GroupStateTimeout
 
-from streamder.core.errors import InputError, shown
-from streamder.core.events import MAX_NAME
-from streamder.core.settings import DAY, StreamSettings, check_uem
+from streamder.core.model.errors import InputError, shown
+from streamder.core.model.events import MAX_NAME
+from streamder.core.model.settings import DAY, StreamSettings
 from streamder.live.protocol import MAX_MESSAGE_BYTES
-from streamder.spark.keeper import COLUMNS, Keeper, Line, Patience
 from streamder.spark.rows import schema
+from streamder.spark.state import COLUMNS, Line, RecordingState, Timeouts
 
 _BYTE_FOR_BYTE = "ISO-8859-1"
 
@@ -38,9 +38,8 @@ def snapshots(
     for name, meaning in (("value", "the events' JSON"), (order, "their sequence, which Spark does not keep")):
         if name not in events.columns:
             raise InputError(f"no column {shown(name)} among {shown(events.columns)}, to hold {meaning}")
-    settings["uem"] = check_uem(settings.get("uem"))
     defaults = StreamSettings(**settings)
-    update = partial(_update, defaults, Patience.of(linger, idle, remember), timers)
+    update = partial(_update, defaults, Timeouts.of(linger, idle, remember), timers)
     timeout = GroupStateTimeout.ProcessingTimeTimeout if timers else GroupStateTimeout.NoTimeout
     by_recording = _lines(events, order).groupBy("recording")
     return by_recording.applyInPandasWithState(update, schema(COLUMNS), "saved binary", "append", timeout)
@@ -63,15 +62,15 @@ def _lines(events: DataFrame, order: str) -> DataFrame:
 
 def _update(
     defaults: StreamSettings,
-    patience: Patience,
+    timeouts: Timeouts,
     timers: bool,
     key: Any,
     batches: Iterable[pd.DataFrame],
     state: GroupState,
 ) -> Iterator[pd.DataFrame]:
-    keeper = Keeper(key[0], state.get[0] if state.exists else None, defaults, patience)
-    rows = keeper.time_out() if state.hasTimedOut else keeper.hear(_in_order(batches))
-    if kept := keeper.kept():
+    recording = RecordingState(key[0], state.get[0] if state.exists else None, defaults, timeouts)
+    rows = recording.time_out() if state.hasTimedOut else recording.hear(_in_order(batches))
+    if kept := recording.kept():
         saved, seconds = kept
         state.update((saved,))
         if timers:

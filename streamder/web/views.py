@@ -1,28 +1,42 @@
 """A stream as plain data for the front end, at a size that does not grow with its length."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import ceil
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from streamder.core.evaluator import Evaluator
-from streamder.core.results import Score
-from streamder.core.side import Side
+from streamder.core.model.results import Score
+from streamder.core.model.turns import Turn
+from streamder.core.scoring.excerpts import Scored
+from streamder.core.stream.evaluator import Evaluator
 
 PARTS = ("miss", "false_alarm", "confusion")
 CURVE_POINTS, SHORTEST_STRETCH, WORST = 120, 5.0, 8
 EXACT_SECONDS, PIXELS, ERROR_BINS = 1800.0, 2000, 300
 
 
-def history(live: Evaluator) -> dict[str, Any]:
-    """Curves over the whole stream; speakers and worst stretches over what is still kept."""
+def stream_history(live: Evaluator) -> dict[str, Any]:
     now = live.snapshot()
-    since, scores = live.oldest, live.samples()
-    count = min(CURVE_POINTS, ceil((now.committed - since) / SHORTEST_STRETCH))
-    stretches = [(start, end, live.window(start, end)) for start, end in _cut(since, now.committed, count)]
+    return history(live, now, now.committed, live.oldest, live.samples()) | {"speed": live.speed_samples()}
+
+
+def stream_timeline(live: Evaluator, start: float, end: float) -> dict[str, Any]:
+    start = max(start, live.oldest)
+    end = max(start, end)
+    sides = live.reference.turns(start, end), live.hypothesis.turns(start, end)
+    return timeline(live, *sides, start, end, exact=end - start <= EXACT_SECONDS) | {"committed": live.committed}
+
+
+def history(
+    live: Scored, now: Score, committed: float, since: float = 0.0, samples: Sequence[tuple[float, ...]] = ()
+) -> dict[str, Any]:
+    """Curves over the whole stream; speakers and worst stretches over what is still kept, from `since` on."""
+    count = min(CURVE_POINTS, ceil((committed - since) / SHORTEST_STRETCH))
+    stretches = [(start, end, live.window(start, end)) for start, end in _cut(since, committed, count)]
 
     # Counted back from the present, as what came before the kept time is known only as a sum.
     curve, later = [], Score(0, 0, 0, 0)
@@ -31,24 +45,23 @@ def history(live: Evaluator) -> dict[str, Any]:
         recent = live.window(max(end - 60, since), end)
         curve.append([end, *so_far, recent.total, *[getattr(recent, part) for part in PARTS]])
         later += score
-    older = [[*sample, *np.subtract(sample, before)[1:].tolist()] for before, sample in pairwise([(0,) * 5, *scores])]
+    older = [[*sample, *np.subtract(sample, before)[1:].tolist()] for before, sample in pairwise([(0,) * 5, *samples])]
     speakers, shared = live.speakers(since)
     worst = sorted([stretch for stretch in stretches if stretch[2].error], key=lambda stretch: -stretch[2].error)
     return {
         "since": since,
         "curve": [point for point in older if point[0] <= since] + curve[::-1],
-        "speed": live.speed_samples(),
+        "speed": [],
         "speakers": list(speakers.items()),
         "shared": [[speaker, list(row.items())] for speaker, row in shared.items()],
         "worst": [_stretch(live, *stretch) for stretch in worst[:WORST]],
     }
 
 
-def timeline(live: Evaluator, start: float, end: float, exact: bool = False) -> dict[str, Any]:
-    """Turns, errors and unscored time in a span. A long one is coarsened, unless it must be `exact`."""
-    start = max(start, live.oldest)
-    end = max(start, end)
-    exact = exact or end - start <= EXACT_SECONDS
+def timeline(
+    live: Scored, reference: Iterable[Turn], hypothesis: Iterable[Turn], start: float, end: float, exact: bool
+) -> dict[str, Any]:
+    """Turns, errors and unscored time in a span. They are coarsened unless they must be `exact`."""
     blur = 0.0 if exact else (end - start) / PIXELS
     errors: list[list[Any]]
     if exact:
@@ -62,10 +75,9 @@ def timeline(live: Evaluator, start: float, end: float, exact: bool = False) -> 
             if getattr(score, part)
         ]
     return {
-        "committed": live.committed,
-        "mapping": live.snapshot().mapping,
-        "reference": _lanes(live.reference, start, end, blur),
-        "hypothesis": _lanes(live.hypothesis, start, end, blur),
+        "mapping": live.window(start, start).mapping,
+        "reference": _lanes(reference, blur),
+        "hypothesis": _lanes(hypothesis, blur),
         "errors": errors,
         "unscored": [span for span in live.unscored(start, end) if span[1] - span[0] >= blur],
     }
@@ -75,7 +87,7 @@ def _cut(start: float, end: float, count: int) -> Iterable[tuple[float, float]]:
     return pairwise(np.linspace(start, end, count + 1).round(6).tolist())
 
 
-def _stretch(live: Evaluator, start: float, end: float, score: Score) -> dict[str, Any]:
+def _stretch(live: Scored, start: float, end: float, score: Score) -> dict[str, Any]:
     kind = max(PARTS, key=lambda part: getattr(score, part))
     blame: Counter[str | None] = Counter()
     for span in live.errors(start, end):
@@ -85,9 +97,9 @@ def _stretch(live: Evaluator, start: float, end: float, score: Score) -> dict[st
     return {"start": start, "end": end, "error": score.error, "kind": kind, "who": max(blame, key=blame.__getitem__)}
 
 
-def _lanes(side: Side, start: float, end: float, blur: float) -> list[tuple[Any, list[list[float]]]]:
+def _lanes(turns: Iterable[Turn], blur: float) -> list[tuple[Any, list[list[float]]]]:
     lanes: dict[Any, list[list[float]]] = {}
-    for speaker, first, last in side.turns(start, end):
+    for speaker, first, last in sorted(turns, key=itemgetter(1)):
         spans = lanes.setdefault(speaker, [])
         if spans and first <= spans[-1][1] + blur:
             spans[-1][1] = max(spans[-1][1], last)

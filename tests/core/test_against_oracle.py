@@ -14,6 +14,10 @@ from randomness import (
     random_turns,
     settings_in_seconds,
 )
+from streamder.core.scoring.batch import SharedPass
+from streamder.core.scoring.blocks import Blocks
+from streamder.core.stream.buffer import Buffer
+from streamder.core.stream.side import Side
 
 
 def least_error(talking, turns, end, settings):
@@ -91,9 +95,9 @@ def check_window(rng, live, talking, mapping, frame):
 @pytest.mark.parametrize("seed", range(250))
 def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr("streamder.core.blocks.BLOCK_TURNS", rng.choice([2, 6, 12, 100]))
-    monkeypatch.setattr("streamder.core.side.COMMIT_EVERY", rng.choice([1, 7, 100]))
-    monkeypatch.setattr("streamder.core.buffer.LONG", [50_000, 60_000_000][seed % 2])
+    monkeypatch.setattr(Blocks, "most_turns", rng.choice([2, 6, 12, 100]))
+    monkeypatch.setattr(Side, "commit_every", rng.choice([1, 7, 100]))
+    monkeypatch.setattr(Buffer, "long", [50_000, 60_000_000][seed % 2])
     settings, lateness = random_settings(rng, 200), rng.choice([0, 0, 4])
     history, how_often = rng.choice([None, None, 20, 60]), rng.choice([1, 1, 0.3, 0.05])
     chosen = settings_in_seconds(settings) | {"details": rng.random() < 0.5}
@@ -133,7 +137,7 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(60))
 def test_each_recording_of_a_corpus_equals_the_oracle(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr("streamder.core.group.MOST_TURNS", rng.choice([3, 30, 100, 6000]))
+    monkeypatch.setattr(SharedPass, "most_turns", rng.choice([3, 30, 100, 6000]))
     settings = random_settings(rng, 150)
     lengths = {f"r{number}": rng.choice([5, 150]) for number in range(10)}
     turns = {

@@ -1,9 +1,11 @@
 import json
+import random
 
 import numpy as np
 import pytest
 
 import streamder
+from randomness import mangled
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
 from streamder import InputError, read_turns
 
@@ -105,3 +107,26 @@ def test_an_empty_speaker_in_a_data_frame_is_unknown(kind):
     )
     result = streamder.score(REFERENCE, frame)
     assert (result.mapping, result.confusion) == ({"x": "A"}, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.rttm", rttm(REFERENCE)),
+        ("a.stm", "r 1 A 0 4 hello\nr 1 B 4 7 <o> there\n"),
+        ("a.txt", "0,5\t4\tA\n4\t1:07\tB\n"),
+        ("a.csv", 'file;speaker;start_ms;duration\nr;"A";0;4,5\nr;B;1.234,5;3\n'),
+        ("a.json", '{"segments": [{"speaker": "A", "start": 0, "end": "4"}, {"speaker": 1, "start": 4, "end": 7}]}'),
+        ("a.uem", "r 1 0 5\nr 1 6 1:09\n"),
+    ],
+)
+def test_fuzzed_files_are_scored_or_refused(name, text, write):
+    rng, outcomes = random.Random(0), set()
+    for _ in range(500):
+        path = write(rng.choice([name, "unnamed"]), mangled(rng, text.encode()))
+        try:
+            arguments = ({"r": REFERENCE}, {}, path) if name == "a.uem" else (path, path, None)
+            outcomes.add(bool(streamder.score_corpus(*arguments[:2], uem=arguments[2]).to_json()))
+        except streamder.StreamderError:
+            outcomes.add(False)
+    assert outcomes == {True, False}

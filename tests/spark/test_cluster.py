@@ -10,7 +10,7 @@ import streamder
 from queries import Pipeline
 from samples import parts
 from servers import eventually
-from streamder.live.playback import steps
+from streamder.client.playback import steps
 from streamder.live.protocol import Open, encode
 
 pytestmark = pytest.mark.cluster

@@ -7,8 +7,8 @@ import pytest
 import streamder
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts
 from servers import event, turn, whole
-from streamder.core.settings import StreamSettings
-from streamder.live.playback import steps
+from streamder.client.playback import steps
+from streamder.core.model.settings import StreamSettings
 from streamder.live.protocol import encode
 from streamder.simulation import System, conversation
 
@@ -127,12 +127,12 @@ def test_the_columns_are_checked(spark, on_spark, tmp_path):
 @pytest.fixture
 def hear(on_spark):
     """One micro-batch of recording r, without Spark: the rows, and the state that is left."""
-    from streamder.spark.keeper import Keeper, Line, Patience
+    from streamder.spark.state import Line, RecordingState, Timeouts
 
     def micro_batch(saved, *events):
-        keeper = Keeper("r", saved, StreamSettings(), Patience(1, 1, 1))
-        rows = keeper.hear([Line(json.dumps(message).encode(), "", True) for message in events])
-        return rows, (keeper.kept() or [None])[0]
+        recording = RecordingState("r", saved, StreamSettings(), Timeouts(1, 1, 1))
+        rows = recording.hear([Line(json.dumps(message).encode(), "", True) for message in events])
+        return rows, (recording.kept() or [None])[0]
 
     return micro_batch
 
@@ -163,11 +163,11 @@ def test_a_fault_of_our_own_loses_only_its_event(hear, poison):
 
 
 def test_an_event_restarts_the_idle_wait_even_if_it_meets_a_fault(hear, poison):
-    from streamder.spark.keeper import Keeper, Patience
+    from streamder.spark.state import RecordingState, Timeouts
 
     def time_out(saved):
-        keeper = Keeper("r", saved, StreamSettings(), Patience(1, 1, 1))
-        return keeper.time_out(), keeper.kept()[0]
+        recording = RecordingState("r", saved, StreamSettings(), Timeouts(1, 1, 1))
+        return recording.time_out(), recording.kept()[0]
 
     _, half_idle = time_out(hear(None, turn("s", "x", 0, 1))[1])
     assert [row["type"] for row in time_out(half_idle)[0]] == ["expired"]

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 
@@ -8,7 +7,6 @@ import streamder
 from samples import HYPOTHESIS, REFERENCE, feed, rttm
 from servers import ServerProcess, event, turn, whole
 from streamder.simulation import System, conversation
-from streamder.web import views
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -124,35 +122,3 @@ def test_the_report_stands_alone(page, expect, cli, write, tmp_path, command):
     expect(page.get_by_role("img", name="Timeline")).to_have_count(1 + (command == "compare"))
     expect(page.get_by_role("img", name="Timeline").first).to_contain_text("ref A")
     expect(page.locator(".recall").first).to_contain_text(breaking)
-
-
-def test_views_cover_the_whole_stream_at_a_bounded_size():
-    live = streamder.Evaluator(history=7200, collar=0.25)
-    for hour in range(6):
-        piece = [(speaker, 3600 * hour + a, 3600 * hour + b) for speaker, a, b in conversation(3600)]
-        now = feed(live, piece, System().diarize(piece)).snapshot()
-    live = streamder.Evaluator.from_bytes(live.to_bytes())
-    curve = views.history(live)["curve"]
-    assert curve[0][0] < 3600
-    assert curve[-1][:5] == [now.committed, now.total, now.miss, now.false_alarm, now.confusion]
-    assert len(curve) < 130
-    assert len(views.timeline(live, 0, now.committed)["errors"]) <= 900
-
-
-def test_unscored_time():
-    live = feed(streamder.Evaluator(collar=0.25, uem=[(0, 2), (3, 9)]), REFERENCE, HYPOTHESIS)
-    live.finish()
-    assert live.unscored() == [(0, 0.25), (2, 3), (3.75, 4.25), (6.75, 7.25), (9, 10)]
-
-
-def test_bad_requests_for_views(server):
-    server.send(turn("s", "x", 0, 1))
-    paths = ["history?recording=r&system=t", "timeline?recording=r&system=s&start=nan", "history?recording=r&system=s"]
-    assert [server.get(f"/api/{path}")[0] for path in paths] == [404, 400, 200]
-    assert json.loads(server.get("/api/timeline?recording=r&system=s&end=5")[1])["hypothesis"] == [["x", [[0, 1]]]]
-    assert server.get("/static/../views.py")[0] == 404
-
-
-def test_notebook_tables_escape_names():
-    shown = streamder.score_corpus({HOSTILE: REFERENCE}, {HOSTILE: HYPOTHESIS})._repr_html_()
-    assert ("<img" in shown, "&lt;img" in shown, "71.43%" in shown, "no collar" in shown) == (False, True, True, True)

@@ -1,0 +1,32 @@
+from .adapters.stopwatch import timed as timed
+from .client.connection import Connection as Connection
+from .client.connection import connect as connect
+from .client.subscription import subscribe as subscribe
+from .core.model.errors import BufferFullError as BufferFullError
+from .core.model.errors import ClosedError as ClosedError
+from .core.model.errors import ConflictError as ConflictError
+from .core.model.errors import InputError as InputError
+from .core.model.errors import LimitError as LimitError
+from .core.model.errors import ServerError as ServerError
+from .core.model.errors import StreamderError as StreamderError
+from .core.model.errors import TooLateError as TooLateError
+from .core.model.results import Result as Result
+from .core.model.results import Score as Score
+from .core.model.settings import Settings as Settings
+from .core.model.settings import StreamSettings as StreamSettings
+from .core.model.snapshot import Snapshot as Snapshot
+from .core.scoring.error_spans import ErrorSpan as ErrorSpan
+from .core.stream.evaluator import Evaluator as Evaluator
+from .core.stream.state import Limits as Limits
+from .corpus.clock import ClockCheck as ClockCheck
+from .corpus.clock import check_clock as check_clock
+from .corpus.compare import Standing as Standing
+from .corpus.compare import compare as compare
+from .corpus.report import Report as Report
+from .corpus.scoring import score as score
+from .corpus.scoring import score_corpus as score_corpus
+from .formats.reading import read_turns as read_turns
+from .formats.uem import read_uem as read_uem
+from .live.protocol import FeedSnapshot as FeedSnapshot
+
+__version__: str

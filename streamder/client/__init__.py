@@ -1,0 +1,1 @@
+"""Writing to a server, and following its feed."""

@@ -1,0 +1,58 @@
+"""`subscribe`: a server's feed as typed snapshots."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+
+import msgspec
+from websockets.asyncio.client import connect as connect_async
+from websockets.sync.client import connect
+
+from streamder.client import transport
+from streamder.core.model.snapshot import Deferred, Measures
+from streamder.live.network import DEFAULT_URL
+from streamder.live.protocol import FeedSnapshot
+
+
+class Subscription:
+    """Iterate with `for` or `async for`. It reconnects, and then starts again from each stream's present state."""
+
+    def __init__(self, address: str, token: str | None) -> None:
+        self._address, self._options = address, transport.options(token)
+
+    def __iter__(self) -> Iterator[FeedSnapshot]:
+        delays, was_connected = transport.backoff(), False
+        while True:
+            try:
+                with connect(self._address, **self._options) as feed:
+                    delays, was_connected = transport.backoff(), True
+                    yield from filter(None, map(_decode, feed))
+            except transport.NETWORK_FAULTS as fault:
+                transport.give_up_if_hopeless(fault, self._address, was_connected)
+            time.sleep(next(delays))
+
+    async def __aiter__(self) -> AsyncIterator[FeedSnapshot]:
+        delays, was_connected = transport.backoff(), False
+        while True:
+            try:
+                async with connect_async(self._address, **self._options) as feed:
+                    delays, was_connected = transport.backoff(), True
+                    async for message in feed:
+                        if snapshot := _decode(message):
+                            yield snapshot
+            except transport.NETWORK_FAULTS as fault:
+                transport.give_up_if_hopeless(fault, self._address, was_connected)
+            await asyncio.sleep(next(delays))
+
+
+def subscribe(
+    url: str = DEFAULT_URL, *, recording: str | None = None, system: str | None = None, token: str | None = None
+) -> Subscription:
+    return Subscription(transport.endpoint(url, "/feed", recording=recording, system=system), token)
+
+
+def _decode(message: str | bytes) -> FeedSnapshot | None:
+    values = msgspec.json.decode(message)
+    if values["type"] != "snapshot":
+        return None
+    return msgspec.convert(values | {"measures": Deferred.known(msgspec.convert(values, Measures))}, FeedSnapshot)

@@ -1,0 +1,53 @@
+"""How a client reaches a server."""
+
+import os
+from collections.abc import Iterator
+from random import uniform
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from streamder.core.model.errors import InputError, ServerError, shown
+from streamder.live.network import check_token
+
+NETWORK_FAULTS = (OSError, EOFError, WebSocketException)
+
+
+def options(token: str | None) -> dict[str, Any]:
+    """For websockets' `connect`."""
+    token = token or os.environ.get("STREAMDER_TOKEN")
+    headers = {"Authorization": f"Bearer {check_token(token)}"} if token else {}
+    return {"additional_headers": headers, "compression": None, "max_size": None, "close_timeout": 1}
+
+
+def endpoint(url: str, path: str, **query: str | None) -> str:
+    """The address of one of the server's sockets, from any of the server's addresses."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("ws", "wss", "http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError(f"url must be like ws://HOST:PORT, not {shown(url)}")
+    base = parts.path.rstrip("/").removesuffix("/ingest").removesuffix("/feed")
+    given = urlencode({name: value for name, value in query.items() if value is not None})
+    scheme = parts.scheme.replace("http", "ws")
+    return parts._replace(scheme=scheme, path=base + path, query=given or parts.query).geturl()
+
+
+def give_up_if_hopeless(fault: Exception, address: str, was_connected: bool) -> None:
+    """Trying again helps only with a server that was there, and that has not said no."""
+    if isinstance(fault, InvalidStatus) and (fault.response.status_code < 500 or not was_connected):
+        reason = bytes(fault.response.body or b"").decode(errors="replace").strip()[:200]
+        raise ServerError(f"{address} answered {fault.response.status_code}: {reason}") from None
+    if not was_connected:
+        raise ServerError(f"cannot reach {address} ({fault}); is `streamder serve` running?") from None
+
+
+def backoff() -> Iterator[float]:
+    """Seconds to wait before each new try, spread so that clients do not all return at once."""
+    delay = 0.05
+    while True:
+        yield uniform(delay / 2, delay)
+        delay = min(2 * delay, 2.0)

@@ -1,0 +1,169 @@
+"""Frozen results. They keep seconds, and derive rates last."""
+
+from collections.abc import Sequence
+from math import fsum
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamder.core.model.settings import BY_REGION, Settings
+
+
+class Frames(NamedTuple):
+    """A score's durations in frames of the grid."""
+
+    total: int
+    miss: int
+    false_alarm: int
+    confusion: int
+
+
+class Ratios(NamedTuple):
+    """The part and the whole behind each diagnostic rate, kept so that recordings can be pooled."""
+
+    detection_error: tuple[float, float]
+    speaker_count_error: tuple[float, float]
+    purity: tuple[float, float]
+    coverage: tuple[float, float]
+    jer: tuple[float, float]
+
+    def rates(self) -> dict[str, Any]:
+        return {name: ratio(*both) for name, both in zip(self._fields, self, strict=True)}
+
+
+class SpeakerScore(msgspec.Struct, frozen=True):
+    """How well one reference speaker was found, by the hypothesis `label` mapped to them."""
+
+    seconds: float
+    label: str | None
+    recall: float
+    precision: float | None
+
+
+class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
+    """Seconds of reference speech, and of each kind of error. Rates are None while `total` is 0."""
+
+    total: float
+    miss: float
+    false_alarm: float
+    confusion: float
+
+    @property
+    def error(self) -> float:
+        return round(self.miss + self.false_alarm + self.confusion, 6)
+
+    @property
+    def der(self) -> float | None:
+        return ratio(self.error, self.total)
+
+    @property
+    def miss_rate(self) -> float | None:
+        return ratio(self.miss, self.total)
+
+    @property
+    def false_alarm_rate(self) -> float | None:
+        return ratio(self.false_alarm, self.total)
+
+    @property
+    def confusion_rate(self) -> float | None:
+        return ratio(self.confusion, self.total)
+
+    @property
+    def points(self) -> float | None:
+        der = self.der
+        return None if der is None else max(0.0, 100 * (1 - der))
+
+    @staticmethod
+    def pooled(scores: Sequence["Score"]) -> "Score":
+        """The seconds of many scores, summed exactly. All pooling comes here."""
+        return Score(*[round(fsum([getattr(score, part) for score in scores]), 6) for part in Score.__struct_fields__])
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score.pooled([self, other]) if isinstance(other, Score) else NotImplemented
+
+    def __radd__(self, other: int) -> "Score":
+        """So that `sum` needs no start value."""
+        return self + Score(0, 0, 0, 0) if other == 0 else NotImplemented
+
+    def __str__(self) -> str:
+        if not self.total:
+            return f"DER undefined: no reference speech, {self.false_alarm:.3f} s of false alarm"
+        return (
+            f"DER {self.der:.2%} (miss {self.miss_rate:.2%}, false alarm {self.false_alarm_rate:.2%}, "
+            f"confusion {self.confusion_rate:.2%}) of {self.total:.3f} s"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values under the attributes' own names."""
+        return {
+            "der": self.der,
+            "points": self.points,
+            "total": self.total,
+            "miss": self.miss,
+            "false_alarm": self.false_alarm,
+            "confusion": self.confusion,
+            "miss_rate": self.miss_rate,
+            "false_alarm_rate": self.false_alarm_rate,
+            "confusion_rate": self.confusion_rate,
+        }
+
+    def _repr_html_(self) -> str:
+        from streamder.render.notebook import html_table  # a notebook looks for this method on the result itself
+
+        return html_table([("", self)], getattr(self, "settings", ""))
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self.to_dict()).decode()
+
+
+class StatedScore(Score, frozen=True, kw_only=True):
+    """A score with the settings that it was counted under. The diagnostics are None without `details`."""
+
+    settings: Settings
+    nonoverlap: Score | None = None
+    single: Score | None = None
+    overlap: Score | None = None
+    collar_removed: float | None = None
+    detection_error: float | None = None
+    speaker_count_error: float | None = None
+    purity: float | None = None
+    coverage: float | None = None
+    jer: float | None = None
+    ratios: Ratios | None = None
+
+    @property
+    def frames(self) -> Frames | None:
+        frame = self.settings.frame and round(self.settings.frame, 6)
+        if not frame:
+            return None
+        return Frames(*[round(part / frame) for part in (self.total, self.miss, self.false_alarm, self.confusion)])
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} [{self.settings}]"
+
+    def to_dict(self) -> dict[str, Any]:
+        frames = self.frames
+        values = super().to_dict() | {"frames": frames and frames._asdict(), "settings": self.settings.to_dict()}
+        if self.overlap is not None:
+            values |= {name: getattr(self, name).to_dict() for name in BY_REGION}
+            values |= {name: getattr(self, name) for name in ("collar_removed", *Ratios._fields)}
+        return values
+
+
+class Result(StatedScore, frozen=True, kw_only=True):
+    """One recording's score. `mapping` takes hypothesis labels to reference labels."""
+
+    mapping: dict[str, str]
+    notices: tuple[str, ...] = ()
+    speakers: dict[str, SpeakerScore] | None = None
+    shared: dict[str, dict[str, float]] | None = None  # seconds, by reference and then hypothesis label
+
+    def to_dict(self) -> dict[str, Any]:
+        values = super().to_dict() | {"mapping": self.mapping, "notices": self.notices}
+        if self.speakers is not None:
+            values |= {"speakers": msgspec.to_builtins(self.speakers), "shared": self.shared}
+        return values
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,59 @@
+"""Speaker labels and the small integers that stand for them."""
+
+from collections.abc import Iterable
+from itertools import count
+from numbers import Integral
+from typing import NoReturn, TypeAlias
+
+import numpy as np
+
+from streamder.core.model.errors import InputError, LimitError, shown
+from streamder.core.model.packed import Ints
+
+Speaker: TypeAlias = str | int | None
+
+MAX_SPEAKERS = 10_000
+UNKNOWN_IN_REFERENCE = "a reference turn needs a speaker: only the hypothesis may leave it unknown"
+
+
+def to_label(speaker: object) -> str | None:
+    """Speaker 0 and speaker "0" are one; None is someone unknown."""
+    if speaker is None or type(speaker) is str:
+        return speaker
+    if isinstance(speaker, str | Integral):
+        return str(speaker)
+    raise InputError(f"speaker must be a string, not {shown(speaker)}: a turn is (speaker, start, end)")
+
+
+class Speakers:
+    """One side's labels. A label's code is its place in `labels`."""
+
+    def __init__(self, labels: Iterable[str | None] = (), limit: int = MAX_SPEAKERS) -> None:
+        self.labels = list(dict.fromkeys(labels))
+        self.codes = dict(zip(self.labels, count()))
+        self.limit = limit
+        self._in_order: tuple[list[str], Ints] | None = None
+        if len(self.labels) > limit:
+            self._refuse(self.labels)
+
+    def enrol(self, new: list[str | None]) -> None:
+        """Give each of these distinct new labels a code, or give none of them one."""
+        if len(self.labels) + len(new) > self.limit:
+            self._refuse(self.labels + new)
+        for label in new:
+            self.codes[label] = len(self.labels)
+            self.labels.append(label)
+        self._in_order = None
+
+    def in_order(self) -> tuple[list[str], Ints]:
+        """The known speakers' labels, sorted, and their codes."""
+        if self._in_order is None:
+            known = sorted([label for label in self.labels if label is not None])
+            self._in_order = known, np.fromiter(map(self.codes.get, known), np.int64, len(known))
+        return self._in_order
+
+    def _refuse(self, labels: list[str | None]) -> NoReturn:
+        raise LimitError(f"speaker {shown(labels[self.limit])} is past the limit of {self.limit:,} speakers a side")
+
+
+SpeakerPair: TypeAlias = tuple[Speakers, Speakers]  # a recording's reference and hypothesis speakers

@@ -1,0 +1,1 @@
+"""From turns to scores: the kernel, the mapping, and finished recordings."""

@@ -1,0 +1,90 @@
+"""Where a hypothesis is wrong, and about whom."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from streamder.core.model.packed import Edges
+from streamder.core.model.speakers import Speakers
+from streamder.core.model.ticks import SECOND
+from streamder.core.scoring.kernel import Sweep
+from streamder.core.scoring.mapping import SpeakerMapping
+from streamder.core.scoring.rules import Rules
+
+Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
+_Verdict: TypeAlias = tuple[Kind, tuple[str, ...], tuple[str | None, ...], int]
+
+
+class ErrorSpan(NamedTuple):
+    """A stretch with one kind of error, and the speakers who talk in it without their mapped partner."""
+
+    start: float
+    end: float
+    kind: Kind
+    reference: tuple[str, ...]
+    hypothesis: tuple[str | None, ...]
+    weight: int  # how many speakers are wrong in this way
+
+    @property
+    def seconds(self) -> float:
+        """What the stretch adds to the score."""
+        return round((self.end - self.start) * self.weight, 6)
+
+
+def error_spans(
+    rules: Rules,
+    turns: Edges,
+    start: int,
+    end: int,
+    mapping: SpeakerMapping,
+    reference: Speakers,
+    hypothesis: Speakers,
+) -> list[ErrorSpan]:
+    found: list[ErrorSpan] = []
+    latest: dict[_Verdict, int] = {}
+    partner = dict(zip(mapping.columns, mapping.rows, strict=True))
+    for first, last, rows, columns in _frames(rules, turns, start, end):
+        unheard = tuple(sorted([str(reference.labels[row]) for row in rows - set(map(partner.get, columns))]))
+        unfounded = [hypothesis.labels[column] for column in columns if partner.get(column) not in rows]
+        for verdict in _verdicts(unheard, tuple(sorted(unfounded, key=str))):
+            index = latest.get(verdict)
+            if index is not None and found[index].end == first / SECOND:
+                found[index] = found[index]._replace(end=last / SECOND)
+            else:
+                latest[verdict] = len(found)
+                found.append(ErrorSpan(first / SECOND, last / SECOND, *verdict))
+    return found
+
+
+def unscored_spans(rules: Rules, turns: Edges, start: int, end: int) -> list[tuple[float, float]]:
+    """What collars, the UEM and `regions` leave out of [start, end)."""
+    sweep = Sweep(rules, turns, start, end)
+    scored = sweep.scored(rules.scored)[:-1] & (sweep.times[:-1] < sweep.times[1:])
+    firsts, lasts = np.append(start, sweep.times[1:][scored]), np.append(sweep.times[:-1][scored], end)
+    return [(first, last) for first, last in (np.array((firsts, lasts)).T[firsts < lasts] / SECOND).tolist()]
+
+
+def _verdicts(unheard: tuple[str, ...], unfounded: tuple[str | None, ...]) -> Iterator[_Verdict]:
+    surplus = len(unfounded) - len(unheard)
+    if surplus:
+        yield "false_alarm" if surplus > 0 else "miss", unheard, unfounded, abs(surplus)
+    if unheard and unfounded:
+        yield "confusion", unheard, unfounded, min(len(unheard), len(unfounded))
+
+
+def _frames(rules: Rules, turns: Edges, start: int, end: int) -> Iterator[tuple[int, int, set[int], set[int]]]:
+    """Each scored stretch in which nobody starts or stops, with the codes of those who talk."""
+    sweep = Sweep(rules, turns, start, end)
+    rows: set[int] = set()
+    columns: set[int] = set()
+    toggles: list[tuple[set[int], int] | None] = [None] * len(sweep.times)
+    for turn, (code, first, last) in enumerate(zip(sweep.codes.tolist(), *sweep.ranks.tolist(), strict=True)):
+        toggles[first] = toggles[last] = (rows if turn < sweep.references else columns, code)
+    frames = zip(pairwise(sweep.times.tolist()), sweep.scored(rules.scored).tolist(), toggles, strict=False)
+    for (first, last), scored, toggle in frames:
+        if toggle:  # rather than add or remove, as a speaker's next start may be listed before their stop
+            toggle[0].symmetric_difference_update(toggle[1:])
+        if scored and first < last:
+            yield first, last, rows, columns

@@ -1,0 +1,1 @@
+"""One recording, scored while its turns arrive."""

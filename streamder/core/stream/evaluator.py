@@ -1,0 +1,153 @@
+"""The streaming scorer."""
+
+from typing import Any, Self
+
+from streamder.core.model.packed import HYPOTHESIS, REFERENCE
+from streamder.core.model.results import Score
+from streamder.core.model.settings import (
+    Settings,
+    StreamSettings,
+)
+from streamder.core.model.snapshot import Deferred, Measures, Recent, SideName, Snapshot
+from streamder.core.model.ticks import SECOND, to_open_span
+from streamder.core.model.turns import turn_notices
+from streamder.core.scoring.diagnostics import solve
+from streamder.core.scoring.excerpts import Excerpt, Scored
+from streamder.core.scoring.mapping import SpeakerMapping, mappings
+from streamder.core.scoring.tally import Seconds, Tally, shape_of
+from streamder.core.stream import checkpoint
+from streamder.core.stream.side import Side
+from streamder.core.stream.state import Limits, Stream
+from streamder.core.stream.timing import RECENT
+
+NO_SCORE = (0.0, 0.0, 0.0, 0.0)
+
+
+class Evaluator(Scored):
+    """Scores one recording while its turns arrive. Write to `reference` and `hypothesis`; read `snapshot()`.
+
+    Give `Settings`, or any field of `StreamSettings` by name. Use an evaluator from one thread at a time.
+    """
+
+    settings: StreamSettings
+
+    def __init__(self, settings: Settings | None = None, *, limits: Limits = Limits(), **changes: Any) -> None:  # noqa: B008
+        self._attach(Stream(StreamSettings.of(settings, **changes).require_own_uem(), limits))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """The evaluator that `to_bytes` saved, ready to go on."""
+        evaluator = cls.__new__(cls)
+        evaluator._attach(checkpoint.load(data))
+        return evaluator
+
+    def to_bytes(self) -> bytes:
+        return checkpoint.dump(self._stream)
+
+    @property
+    def committed(self) -> float:
+        """The time up to which a snapshot would count."""
+        return self._stream.horizon()[0] / SECOND
+
+    @property
+    def oldest(self) -> float:
+        """The earliest time that may still be changed or asked about."""
+        return max(self._stream.horizon()[0] - self._stream.history, 0) / SECOND
+
+    @property
+    def waiting_for(self) -> SideName | None:
+        """The side that holds `committed` back, or None once both have closed."""
+        return self._stream.horizon()[1]
+
+    def snapshot(self) -> Snapshot:
+        """The offline score of the events so far over [0, committed), with the best mapping for that time."""
+        stream = self._stream
+        committed, waiting_for = self._settle(final_tidy=False)
+        reference, hypothesis = stream.reference, stream.hypothesis
+        seconds = self._seconds(stream.ledger.tallies[stream.rules.scored], self._mapping)
+        if committed >= stream.scores.due * SECOND:
+            stream.scores.add((committed / SECOND, *seconds))
+        return Snapshot(
+            *seconds,
+            settings=self.settings,
+            mapping=self._mapping.labels.copy(),
+            notices=turn_notices("reference", reference.turns, reference.empty, reference.cut, reference.touching)
+            + turn_notices("hypothesis", hypothesis.turns, hypothesis.empty, hypothesis.cut),
+            committed=committed / SECOND,
+            waiting_for=waiting_for,
+            late=reference.late + hypothesis.late,
+            refused=stream.refused,
+            rtf=stream.timing.rtf(),
+            lag=stream.timing.lag,
+            first_pass=Score(*(self._first_pass() if stream.revisions else seconds)),
+            revisions=stream.revisions,
+            relabelled=stream.relabelled / SECOND,
+            mapping_change_count=stream.mappings.count,
+            mapping_changes=stream.mappings.latest,
+            measures=self._measures(committed),
+            **self._diagnostics,
+        )
+
+    def finish(self) -> Snapshot:
+        """Close both sides, and return the final snapshot."""
+        self.reference.close()
+        self.hypothesis.close()
+        return self.snapshot()
+
+    def samples(self) -> list[tuple[float, float, float, float, float]]:
+        """Up to 400 earlier snapshots, spread over the whole stream: the time and the four durations."""
+        return list(self._stream.scores.rows)
+
+    def speed_samples(self) -> list[tuple[float, float | None, float | None]]:
+        """Up to 400 times, each with the RTF since the one before and the lag."""
+        return self._stream.timing.speeds()
+
+    def _attach(self, stream: Stream) -> None:
+        self._stream = stream
+        self.settings = stream.settings
+        self.reference = Side(stream, REFERENCE)
+        self.hypothesis = Side(stream, HYPOTHESIS)
+        self._speakers = stream.speakers[REFERENCE], stream.speakers[HYPOTHESIS]
+        self._mapping = SpeakerMapping({}, [], [])
+        self._diagnostics: dict[str, Any] = {}
+        self._solved_at = -1
+
+    def _settle(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
+        """Commit what can be, and re-solve the mapping if the tally has changed."""
+        stream = self._stream
+        horizon = stream.commit(final_tidy)
+        if self._solved_at != stream.ledger.changes and self.settings.reference:
+            self._solved_at = stream.ledger.changes
+            [(self._mapping, self._diagnostics)] = solve(stream.ledger.tallies, stream.rules, [self._speakers])
+            stream.mappings.note(self._mapping.labels, horizon[0] / SECOND)
+        return horizon
+
+    def _first_pass(self) -> Seconds:
+        stream = self._stream
+        tallies, rules = stream.ledgers[-1].tallies, stream.rules
+        [mapping] = mappings(tallies, rules, rules.scored, [self._speakers])
+        return self._seconds(tallies[rules.scored], mapping)
+
+    def _measures(self, committed: int) -> Deferred:
+        stream, timing = self._stream, self._stream.timing
+        part = self._part(committed - min(RECENT, stream.history), committed)
+        shape, mapping, rtf = shape_of(self._speakers), self._mapping, timing.rtf(since=timing.marks[0])
+        steps, lags = timing.steps.copy(), timing.lags.copy()
+        return Deferred(
+            lambda: Measures(Recent(*mapping.seconds(part.tally(shape)), rtf), steps.percentiles(), lags.percentiles())
+        )
+
+    def _seconds(self, tally: Tally, mapping: SpeakerMapping) -> Seconds:
+        return mapping.seconds(tally) if self.settings.reference else NO_SCORE
+
+    def _excerpt(self, start: float, end: float | None) -> Excerpt:
+        first, last = to_open_span(start, end)
+        self._stream.require_in_history(max(first, 0))
+        committed, _ = self._settle()
+        return self._part(first, min(self._stream.rules.ceil(last), committed))
+
+    def _part(self, start: int, end: int) -> Excerpt:
+        """The turns of a committed span, and the part of it that is scored."""
+        ledger = self._stream.ledger
+        first, last = max(self._stream.rules.floor(start), ledger.scope[0]), min(end, ledger.scope[1])
+        return Excerpt(ledger.rules, ledger.between(first, last) if self.settings.reference else b"", first, last)

@@ -1,0 +1,217 @@
+"""The events that either side of a stream takes. Each checks everything before it changes anything."""
+
+from collections.abc import Iterable
+
+from streamder.core.model.errors import BufferFullError, ClosedError, InputError, TooLateError, shown
+from streamder.core.model.packed import HYPOTHESIS, REFERENCE, TIME_BITS
+from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speaker, to_label
+from streamder.core.model.ticks import FOREVER, SECOND, check_advance, to_open_span, to_span, to_ticks
+from streamder.core.model.turns import Turn, check_turns
+from streamder.core.stream.state import Stream
+
+
+class Side:
+    """`Evaluator.reference` or `Evaluator.hypothesis`. Times are seconds on the audio clock."""
+
+    commit_every = 4096  # turns; without snapshots, this is what keeps the buffer short
+
+    def __init__(self, stream: Stream, side: int) -> None:
+        self._stream = stream
+        self._side = side
+        self._name = "hypothesis" if side else "reference"
+        self._progress = stream.hypothesis if side else stream.reference
+        self._codes = stream.speakers[side].codes
+        self._buffer = stream.ledger.pending[side]
+        self._lateness = to_ticks(stream.settings.lateness, "lateness")
+        self._has_collars = side == REFERENCE and stream.rules.collar > 0
+
+    @property
+    def closed(self) -> bool:
+        return self._progress.closed
+
+    def add(self, speaker: Speaker, start: float, end: float) -> None:
+        """A whole turn. The hypothesis may send fragments."""
+        first, last = to_span(start, end)
+        late = self._admit(first, room=1)
+        self._add(self._tag(speaker), first, last)
+        self._progress.late += late
+        self._heard(first)
+
+    def start(self, speaker: Speaker, time: float) -> None:
+        """Open a turn. Nothing changes if the speaker's turn is open already."""
+        now = to_ticks(time, "time")
+        self._require_open()
+        if self._open_tag(speaker) is not None:
+            return
+        late = self._admit(now, room=0)
+        tag = self._tag(speaker)
+        for ledger in self._stream.ledgers:
+            ledger.start(tag, max(now, 0))
+        self._progress.late += late
+        self._progress.cut += now < 0
+        self._heard(now)
+
+    def stop(self, speaker: Speaker, time: float) -> None:
+        """End the speaker's open turn."""
+        now = to_ticks(time, "time")
+        self._require_open()
+        tag = self._open_tag(speaker)
+        if tag is None:
+            raise InputError(f"stop of {shown(speaker)} at {time} without a start")
+        earliest = self._progress.earliest_stop.get(tag, self._stream.ledger.open[tag])
+        if max(now, 0) < earliest:
+            raise InputError(f"stop of {shown(speaker)} at {time} is before the turn's start, {earliest / SECOND}")
+        self._admit(now, room=1)
+        self._stop(tag, max(now, 0))
+        self._heard(now)
+
+    def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None:
+        """Say anew what happens in [start, end); `end=None` is "onward".
+
+        The hypothesis becomes exactly `turns` there. The reference swaps the whole turns that start there.
+        """
+        first, last = to_open_span(start, end)
+        first, last = max(first, 0), max(last, 0)
+        new = check_turns(turns)
+        if self._side == HYPOTHESIS:
+            new = [(label, max(a, first), min(b, last)) for label, a, b in new if a < last and b > first]
+        self._admit(min([first, *[a for _, a, _ in new]]), room=len(new))
+        self._enrol([label for label, _, _ in new])
+
+        tagged = [(a, b, self._tag(label)) for label, a, b in new]
+        if self._side == REFERENCE:
+            for ledger in self._stream.ledgers:
+                ledger.drop_reference(first, last)
+            for a, b, tag in tagged:
+                self._add(tag, a, b)
+        elif first < last:
+            self._cut_open_turns(first, last)
+            self._stream.replace_hypothesis(first, last, tagged)
+            for a, b, tag in tagged:
+                self._ended(tag, a, b)
+
+    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
+        """Everything before `time` has been sent.
+
+        `compute` is the processing time since the last call, and `audio` all the audio fed so far.
+        """
+        now, fed = check_advance(time, compute, audio)
+        self._require_open()
+        progress = self._progress
+        progress.advancing = True
+        if now > progress.watermark:
+            progress.watermark = now
+        if now > progress.latest:
+            progress.latest = now
+        if self._side == HYPOTHESIS:
+            self._stream.timing.report(now, compute, fed)
+
+    def close(self) -> None:
+        """No more from this side. Open turns end at its latest time. Closing again changes nothing."""
+        for tag in [tag for tag in self._stream.ledger.open if tag & HYPOTHESIS == self._side]:
+            self._stop(tag, self._progress.latest)
+        self._progress.closed, self._progress.watermark = True, FOREVER
+
+    def turns(self, start: float = 0.0, end: float | None = None) -> list[Turn]:
+        """The turns in the history that touch a span, in time order. Open ones end at the side's latest time."""
+        first, last = to_open_span(start, end)
+        labels, latest = self._stream.speakers[self._side].labels, self._progress.latest
+        found = self._stream.ledger.turns(self._side, first, last)
+        held = sorted({(a, min(b, latest), tag) for a, b, tag in found if a < min(last, latest)})
+        return [(labels[(tag - self._side) >> TIME_BITS], start / SECOND, end / SECOND) for start, end, tag in held]
+
+    def require_room(self, turns: int) -> None:
+        """Raise what adding this many turns would, if the buffer cannot take them."""
+        limit = self._stream.limits.pending
+        if self._buffer.size + turns > limit:
+            committed, stalled = self._stream.commit()
+            if self._buffer.size + turns > limit:
+                raise BufferFullError(
+                    f"the {self._name} is at its limit of {limit:,} pending turns: "
+                    f"the {stalled} has stalled at {committed / SECOND} s, and must advance or close"
+                )
+
+    def _require_open(self) -> None:
+        if self._progress.closed:
+            if self._side == REFERENCE and not self._stream.settings.reference:
+                raise ClosedError("this stream was opened with reference=False, and takes no reference events")
+            raise ClosedError(f"the {self._name} is closed, and takes no more events")
+
+    def _admit(self, time: int, room: int) -> bool:
+        """Refuse a change from `time` on that needs `room` in the buffer, or say whether it is late."""
+        stream = self._stream
+        late = time < self._progress.watermark > 0
+        if late:
+            self._require_open()
+            try:
+                stream.require_in_history(max(time, 0))
+            except TooLateError:
+                stream.refused += 1
+                raise
+        if self._buffer.size + room > stream.limits.pending:
+            self.require_room(room)
+        return late
+
+    def _enrol(self, labels: list[str | None]) -> None:
+        if self._side == REFERENCE and None in labels:
+            raise InputError(UNKNOWN_IN_REFERENCE)
+        if new := [label for label in dict.fromkeys(labels) if label not in self._codes]:
+            self._stream.enrol(self._side, new)
+
+    def _tag(self, speaker: Speaker) -> int:
+        label = speaker if type(speaker) is str else to_label(speaker)
+        if label not in self._codes:
+            self._enrol([label])
+        return self._side | self._codes[label] << TIME_BITS
+
+    def _open_tag(self, speaker: Speaker) -> int | None:
+        tag = self._tag(speaker) if to_label(speaker) in self._codes else None
+        return tag if tag in self._stream.ledger.open else None
+
+    def _add(self, tag: int, start: int, end: int) -> None:
+        if start < 0:
+            self._progress.cut += 1
+            start, end = 0, max(end, 0)
+        if start < end:
+            for ledger in self._stream.ledgers:
+                ledger.add((start, end, tag))
+        self._ended(tag, start, end)
+
+    def _stop(self, tag: int, time: int) -> None:
+        start = self._progress.earliest_stop.pop(tag, self._stream.ledger.open[tag])
+        for ledger in self._stream.ledgers:
+            ledger.stop(tag, time)
+        self._ended(tag, start, time)
+
+    def _ended(self, tag: int, start: int, end: int) -> None:
+        progress = self._progress
+        if start == end:
+            progress.empty += 1
+            return
+        if end > progress.latest:
+            progress.latest = end
+        if self._has_collars:
+            progress.touching += progress.last_end.get(tag) == start
+            progress.last_end[tag] = end
+        progress.turns += 1
+        if not progress.turns % self.commit_every:
+            self._stream.commit()
+
+    def _heard(self, time: int) -> None:
+        progress = self._progress
+        if time > progress.latest:
+            progress.latest = time
+        if not progress.advancing and time - self._lateness > progress.watermark:
+            progress.watermark = time - self._lateness
+
+    def _cut_open_turns(self, start: int, end: int) -> None:
+        ledger, progress = self._stream.ledger, self._progress
+        for tag, opened in ledger.open.items():
+            if tag >= HYPOTHESIS and opened < end:
+                if opened < start:
+                    progress.latest = max(progress.latest, start)
+                    progress.earliest_stop[tag] = start
+                # The turn may still be stopped inside the span, where it no longer sounds.
+                progress.earliest_stop.setdefault(tag, opened)
+                if end == FOREVER:
+                    del progress.earliest_stop[tag]

@@ -1,0 +1,131 @@
+"""What the two sides of a stream share: the ledger, and how far time is committed."""
+
+from copy import deepcopy
+from typing import NamedTuple
+
+import msgspec
+
+from streamder.core.model.errors import LimitError, TooLateError
+from streamder.core.model.packed import CODES, HYPOTHESIS, REFERENCE, TIME_BITS, TaggedTurn, pack
+from streamder.core.model.settings import Settings, StreamSettings
+from streamder.core.model.snapshot import SideName
+from streamder.core.model.speakers import MAX_SPEAKERS, Speakers
+from streamder.core.model.ticks import FOREVER, SECOND, to_ticks
+from streamder.core.scoring.excerpts import Excerpt
+from streamder.core.scoring.rules import Rules
+from streamder.core.scoring.tally import shape_of
+from streamder.core.stream.ledger import Ledger
+from streamder.core.stream.mapping_log import MappingLog
+from streamder.core.stream.timing import Samples, Timing
+
+
+class Limits(NamedTuple):
+    """The most speakers, and turns waiting for time to commit, that each side may have."""
+
+    speakers: int = MAX_SPEAKERS
+    pending: int = 1_000_000
+
+
+class Progress(msgspec.Struct):
+    """How far one side has come, in ticks, and what it has sent."""
+
+    watermark: int = 0
+    latest: int = 0  # turn edge or advance time
+    advancing: bool = False
+    closed: bool = False
+    turns: int = 0
+    late: int = 0
+    empty: int = 0
+    cut: int = 0
+    touching: int = 0
+    last_end: dict[int, int] = {}  # by tag, to notice touching turns
+    earliest_stop: dict[int, int] = {}  # by tag, for open turns that a replace has cut
+
+
+class Stream:
+    def __init__(self, settings: StreamSettings, limits: Limits) -> None:
+        if limits.speakers > CODES:
+            raise LimitError(f"a side can have at most {CODES:,} speakers, not {limits.speakers:,}")
+        self.settings = settings
+        self.limits = limits
+        self.rules = Rules(settings)
+        self.ledger = Ledger(self.rules)
+        self.ledgers = [self.ledger]  # and, from the first revision on, one that is never revised
+        self.revisions = self.relabelled = 0
+        self.mappings = MappingLog()
+        self.scores = Samples()
+        self.speakers = {side: Speakers(limit=limits.speakers) for side in (REFERENCE, HYPOTHESIS)}
+        self.reference, self.hypothesis = Progress(), Progress()
+        if not settings.reference:
+            self.reference.closed, self.reference.watermark = True, FOREVER
+        self.timing = Timing()
+        self.history = FOREVER if settings.history is None else to_ticks(settings.history, "history")
+        self._kept = self.history + self.rules.collar + self.rules.frame
+        self.refused = 0
+
+    def horizon(self) -> tuple[int, SideName | None]:
+        """The committed time, and the side that holds it there."""
+        reference, hypothesis = self.reference, self.hypothesis
+        if reference.closed and hypothesis.closed:
+            return self.rules.ceil(max(reference.latest, hypothesis.latest)), None
+        # A reference turn yet to come could still lay its collar on anything after this.
+        collar_horizon = max(reference.watermark - self.rules.collar, 0)
+        if collar_horizon < hypothesis.watermark:
+            return self.rules.floor(collar_horizon), "reference"
+        return self.rules.floor(hypothesis.watermark), "hypothesis"
+
+    def commit(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
+        """Count up to the horizon, and return it. A finished stream needs tidy blocks only to be queried or saved."""
+        committed, waiting_for = self.horizon()
+        for ledger in self.ledgers:
+            ledger.commit(committed)
+            if waiting_for or final_tidy:
+                ledger.tidy(committed - self._kept)
+        return committed, waiting_for
+
+    def enrol(self, side: int, labels: list[str | None]) -> None:
+        self.speakers[side].enrol(labels)
+        for ledger in self.ledgers:
+            for tally in ledger.tallies.values():
+                tally.make_room(shape_of((self.speakers[REFERENCE], self.speakers[HYPOTHESIS])))
+
+    def replace_hypothesis(self, start: int, end: int, turns: list[TaggedTurn]) -> None:
+        """The part behind the watermark is a revision, which the first pass does not get."""
+        watermark = self.hypothesis.watermark
+        if start < watermark:
+            if not self.revisions:
+                self.ledgers.append(deepcopy(self.ledger, {id(self.rules): self.rules}))
+            self.revisions += 1
+            behind = min(end, watermark)
+            self.relabelled += relabelled(self.ledger.turns(HYPOTHESIS, start, behind), turns, start, behind)
+        for ledger, since in zip(self.ledgers, (start, max(start, watermark)), strict=False):
+            if since < end:
+                ledger.clear_hypothesis(since, end)
+                for first, last, tag in turns:
+                    if max(first, since) < last:
+                        ledger.add((max(first, since), last, tag))
+
+    def require_in_history(self, time: int) -> None:
+        oldest = self.horizon()[0] - self.history
+        if time < oldest:
+            raise TooLateError(
+                f"{time / SECOND} s is too late: only time from {oldest / SECOND} s on is kept "
+                f"(history={self.settings.history})"
+            )
+
+
+_ALL_TIME = Rules(Settings())
+
+
+def relabelled(old: list[TaggedTurn], new: list[TaggedTurn], start: int, end: int) -> int:
+    """Ticks of speech in [start, end) that went to another speaker: the new turns' confusion with the old."""
+    codes = {tag: code for code, tag in enumerate({tag for _, _, tag in old + new})}
+    if not old or not new or len(codes) == 1:
+        return 0
+    turns = pack(
+        (first, last, side | codes[tag] << TIME_BITS)
+        for side, version in ((REFERENCE, old), (HYPOTHESIS, new))
+        for first, last, tag in version
+    )
+    tally = Excerpt(_ALL_TIME, turns, start, end).tally((1, len(codes), len(codes)))
+    return int(tally.sums[2, 0] - tally.shared[0].trace())  # paired speech, less that which kept its speaker

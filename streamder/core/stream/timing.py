@@ -1,0 +1,101 @@
+"""What the system under test reports of its own speed, in bounded memory."""
+
+from itertools import accumulate, pairwise
+from math import exp, log
+
+import msgspec
+
+from streamder.core.model.snapshot import Percentiles
+from streamder.core.model.ticks import SECOND
+
+MOST_SAMPLES = 400
+
+
+class Samples(msgspec.Struct):
+    """Rows that begin with a time in seconds. When there are too many, every other one goes."""
+
+    rows: list[tuple[float, float, float, float, float]] = []
+    spacing: float = 1.0
+    due: float = 1.0
+
+    def add(self, row: tuple[float, float, float, float, float]) -> None:
+        self.rows.append(row)
+        if len(self.rows) > MOST_SAMPLES:
+            self.rows, self.spacing = self.rows[::2], 2 * self.spacing
+        self.due = row[0] + self.spacing
+
+
+RECENT = 60 * SECOND
+_MARK_EVERY = SECOND // 10
+_BUCKETS_PER_E = 50  # a bucket is 2% wide, so its middle is within 1% of all that it holds
+
+
+class Histogram(msgspec.Struct):
+    counts: dict[int, int] = {}
+    largest: float = 0.0
+
+    def add(self, seconds: float) -> None:
+        bucket = round(log(seconds + 1e-12) * _BUCKETS_PER_E)
+        self.counts[bucket] = self.counts.get(bucket, 0) + 1
+        if seconds > self.largest:
+            self.largest = seconds
+
+    def copy(self) -> "Histogram":
+        return Histogram(self.counts.copy(), self.largest)
+
+    def percentiles(self) -> Percentiles | None:
+        if not self.counts:
+            return None
+        buckets = sorted(self.counts)
+        reached = list(accumulate(map(self.counts.__getitem__, buckets)))
+
+        def value_at(percent: int) -> float:
+            bucket = next(b for b, count in zip(buckets, reached, strict=True) if 100 * count >= percent * reached[-1])
+            return self.largest if bucket == buckets[-1] else round(exp(bucket / _BUCKETS_PER_E), 9)
+
+        return Percentiles(value_at(50), value_at(95), self.largest)
+
+
+class Timing(msgspec.Struct):
+    compute: float = 0.0
+    audio: int = 0  # fed by the last report of compute
+    lag: float | None = None
+    steps: Histogram = msgspec.field(default_factory=Histogram)
+    lags: Histogram = msgspec.field(default_factory=Histogram)
+    # Earlier values of audio and compute. The first is the last one from before the recent stretch.
+    marks: list[tuple[int, float]] = msgspec.field(default_factory=lambda: [(0, 0.0)])
+    samples: Samples = msgspec.field(default_factory=Samples)  # time, compute, audio, lag, and whether there is a lag
+
+    def report(self, time: int, compute: float | None, audio: int | None) -> None:
+        self.lag = None if audio is None else (audio - time) / SECOND
+        if self.lag is not None:
+            self.lags.add(self.lag)
+        if compute is not None:
+            self._spend(compute, time if audio is None else audio)
+        if time >= self.samples.due * SECOND:
+            self.samples.add(
+                (time / SECOND, self.compute, self.audio / SECOND, self.lag or 0.0, float(audio is not None))
+            )
+
+    def speeds(self) -> list[tuple[float, float | None, float | None]]:
+        """Each sample's time, the RTF since the one before, and its lag."""
+        return [
+            (time, (compute - spent) / (audio - fed) if audio > fed else None, lag if has_lag else None)
+            for (_, spent, fed, _, _), (time, compute, audio, lag, has_lag) in pairwise(
+                [(0.0,) * 5, *self.samples.rows]
+            )
+        ]
+
+    def _spend(self, compute: float, audio: int) -> None:
+        self.steps.add(float(compute))
+        self.compute += float(compute)
+        self.audio = max(self.audio, audio)
+        marks = self.marks
+        if self.audio >= marks[-1][0] + _MARK_EVERY:
+            marks.append((self.audio, self.compute))
+            while marks[1][0] <= self.audio - RECENT:
+                del marks[0]
+
+    def rtf(self, since: tuple[int, float] = (0, 0.0)) -> float | None:
+        audio, compute = since
+        return round((self.compute - compute) * SECOND / (self.audio - audio), 12) if self.audio > audio else None

@@ -1,0 +1,46 @@
+"""Text for a terminal, where a label must never act as a control sequence."""
+
+from collections.abc import Sequence
+
+from streamder.core.model.errors import printable
+
+WIDTH = 80
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.2%}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return "-" if value is None else f"{value:.{digits}f}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = (), names: int = 1) -> str:
+    """The first `names` columns are text, the rest figures. A name too long for the page gets a line of its own."""
+    cells = [list(map(printable, row)) for row in (header, *rows, footer) if row]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths[1:]), len(header[0])))
+
+    def line(row: list[str]) -> str:
+        if _width(row[0]) > widths[0]:
+            return f"{row[0]}\n{line(['', *row[1:]])}"
+        text = [cell + " " * (width - _width(cell)) for cell, width in zip(row[:names], widths, strict=False)]
+        return "  ".join([*text, *map(_right_aligned, row[names:], widths[names:])]).rstrip()
+
+    lines, rule = [line(row) for row in cells], "  ".join("-" * width for width in widths)
+    if footer:
+        lines.insert(-1, rule)
+    lines.insert(1, rule)
+    return "\n".join(lines)
+
+
+def _right_aligned(cell: str, width: int) -> str:
+    return " " * (width - _width(cell)) + cell
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

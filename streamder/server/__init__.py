@@ -1,0 +1,1 @@
+"""`streamder serve`: events in, a journal on disk, and snapshots out."""

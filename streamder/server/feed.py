@@ -1,0 +1,88 @@
+"""Snapshots out to viewers: each stream at most once an interval, and always its last."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from streamder.live.protocol import Deleted, StreamKey, encode
+from streamder.server.hub import Hub
+
+
+class Filter(NamedTuple):
+    recording: str | None = None
+    system: str | None = None
+
+    @classmethod
+    def of(cls, query: dict[str, str]) -> "Filter":
+        return cls(query.get("recording"), query.get("system"))
+
+    def matches(self, key: StreamKey) -> bool:
+        return self.recording in (None, key[0]) and self.system in (None, key[1])
+
+
+class Mailbox:
+    """A viewer's unsent snapshots. Only the latest of a stream is kept, so a slow viewer costs bounded memory."""
+
+    def __init__(self, wanted: Filter) -> None:
+        self.wanted = wanted
+        self._unsent: dict[StreamKey, bytes] = {}
+        self._filled = asyncio.Event()
+
+    def put(self, key: StreamKey, snapshot: bytes) -> None:
+        self._unsent[key] = snapshot
+        self._filled.set()
+
+    async def take(self) -> bytes:
+        while not self._unsent:
+            self._filled.clear()
+            await self._filled.wait()
+        return self._unsent.pop(next(iter(self._unsent)))
+
+
+class Feed:
+    def __init__(self, hub: Hub, interval: float) -> None:
+        self._hub = hub
+        self._interval = interval
+        self._published: dict[StreamKey, bytes] = {}
+        self._quiet_until: dict[StreamKey, float] = {}
+        self._due: dict[StreamKey, asyncio.TimerHandle] = {}
+        self._mailboxes: set[Mailbox] = set()
+
+    def changed(self, key: StreamKey) -> None:
+        if key not in self._due:
+            self._due[key] = asyncio.get_running_loop().call_at(self._quiet_until.get(key, 0), self._publish, key)
+
+    def present(self, wanted: Filter) -> dict[StreamKey, bytes]:
+        return {
+            key: snapshot
+            for key in list(self._hub.streams)
+            if wanted.matches(key)
+            and (snapshot := (key not in self._due and self._published.get(key)) or self._hub.encoded_snapshot(key))
+        }
+
+    @contextmanager
+    def mailbox(self, wanted: Filter) -> Iterator[Mailbox]:
+        mailbox = Mailbox(wanted)
+        for key, snapshot in self.present(wanted).items():
+            mailbox.put(key, snapshot)
+        self._mailboxes.add(mailbox)
+        try:
+            yield mailbox
+        finally:
+            self._mailboxes.remove(mailbox)
+
+    def _publish(self, key: StreamKey) -> None:
+        del self._due[key]
+        snapshot = self._hub.encoded_snapshot(key)
+        if snapshot is None:
+            self._published.pop(key, None)
+            self._quiet_until.pop(key, None)
+        elif snapshot and snapshot != self._published.get(key):
+            self._published[key] = snapshot
+            self._quiet_until[key] = asyncio.get_running_loop().time() + self._interval
+        else:
+            return
+        for mailbox in self._mailboxes:
+            if mailbox.wanted.matches(key):
+                mailbox.put(key, snapshot or encode(Deleted(*key)))

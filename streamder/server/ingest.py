@@ -1,0 +1,154 @@
+"""From messages on the wire to the hub, and back to answers: each batch once, and no ack before the disk."""
+
+import asyncio
+from collections import OrderedDict
+from hashlib import blake2b
+from time import perf_counter
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from streamder.adapters.diart import RttmText
+from streamder.core.model.errors import ConflictError, InputError, StorageError, StreamderError
+from streamder.core.model.events import Event, Name
+from streamder.formats.source import file_faults
+from streamder.live import protocol
+from streamder.live.protocol import Ack, Batch, Delete, Error, Refusal
+from streamder.live.remote import RemoteSide
+from streamder.server.hub import Hub
+from streamder.server.journal import Receipt
+from streamder.server.metrics import Metrics
+from streamder.server.writer import JournalWriter
+
+TURN = 0.002  # seconds that one connection may keep the event loop
+CACHED_PRODUCERS = 10_000
+
+
+class _RttmTarget(msgspec.Struct, forbid_unknown_fields=True):
+    recording: Name
+    source: Name
+    offset: float = 0.0
+    gap: float = 0.0
+
+
+class Sender:
+    """One connection to `/ingest`. If its query names a side, it may also send RTTM text."""
+
+    def __init__(self, query: dict[str, str]) -> None:
+        self.id = uuid4().hex
+        self.turn_ends = 0.0
+        self._rttm: RttmText | None = None
+        self._events: list[Event] = []
+        if query:
+            try:
+                target = msgspec.convert(query, _RttmTarget, strict=False)
+            except msgspec.ValidationError as error:
+                raise InputError(f"bad query: {error}") from None
+            side = RemoteSide(self._events.append, target.recording, target.source)
+            self._rttm = RttmText(side, offset=target.offset, gap=target.gap)
+
+    def as_events(self, data: bytes) -> list[bytes] | None:
+        """RTTM text as encoded events, or None if this is JSON."""
+        if self._rttm is None or data.lstrip().startswith(b"{"):
+            return None
+        self._events.clear()
+        with file_faults("the message"):
+            self._rttm(data.decode("utf-8-sig"))
+        encoded = [protocol.encode(event) for event in self._events]
+        for event in encoded:
+            protocol.decode_request(event)  # so that no line is applied if a later one breaks a limit
+        return encoded
+
+
+class Ingest:
+    def __init__(self, hub: Hub, writer: JournalWriter, metrics: Metrics) -> None:
+        self._hub, self._writer, self._metrics = hub, writer, metrics
+        self._latest: OrderedDict[str, int] = OrderedDict()  # each producer's last finished batch
+        self._busy: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._stopped = False
+
+    async def receive(self, messages: list[bytes], sender: Sender) -> list[Ack | Error]:
+        """Apply a connection's messages in order, and return the answers once they are on disk."""
+        sender.turn_ends = perf_counter() + TURN
+        replies = [await self._receive(message, sender) for message in messages]
+        try:
+            await self._writer.flush()
+        except StorageError as fault:
+            replies = [r if isinstance(r, Error) else Error.of(fault, r.seq if r else None) for r in replies]
+        answers = [reply for reply in replies if reply]
+        for answer in answers:
+            for refusal in protocol.refusals_in(answer):
+                self._metrics.refusals.labels(refusal.code).inc()
+        self._metrics.messages.inc(len(messages))
+        return answers
+
+    def stop(self) -> None:
+        """Apply nothing more. A batch that is cut short goes on from there when it is sent again."""
+        self._stopped = True
+
+    async def _receive(self, data: bytes, sender: Sender) -> Ack | Error | None:
+        batch = None
+        try:
+            await _share(sender)
+            events = sender.as_events(data)
+            batch = None if events is not None else protocol.decode_batch(data)
+            if self._writer.fault:
+                await self._writer.flush()  # take on nothing more while the disk refuses
+            if batch:
+                async with self._busy.setdefault(batch.producer, asyncio.Lock()):
+                    return await self._receive_batch(batch, sender)
+            for raw in [data] if events is None else events:
+                await self._apply(raw, sender.id)
+                await _share(sender)
+        except StreamderError as error:
+            return Error.of(error, batch.seq if batch else None)
+        return None
+
+    async def _receive_batch(self, batch: Batch, sender: Sender) -> Ack:
+        latest, receipt = await self._receipt(batch, blake2b(b"\n".join(batch.events), digest_size=16).digest())
+        self._writer.note(batch.producer, batch.seq, receipt)
+        for index in range(receipt.done, len(batch.events)):
+            try:
+                await self._apply(bytes(batch.events[index]), batch.producer)
+            except StorageError:
+                raise
+            except StreamderError as error:
+                receipt.errors.append(Refusal(index, error.code, str(error)))
+            # With no await since the event was applied, it and the receipt reach the disk together.
+            receipt.done += 1
+            self._writer.note(batch.producer, batch.seq, receipt)
+            if perf_counter() > sender.turn_ends:
+                await _share(sender)
+        self._latest[batch.producer] = max(batch.seq, latest)
+        if len(self._latest) > CACHED_PRODUCERS:
+            self._latest.popitem(last=False)
+        return Ack(batch.seq, receipt.errors)
+
+    async def _receipt(self, batch: Batch, digest: bytes) -> tuple[int, Receipt]:
+        """The producer's latest seq, and a receipt: blank for the next batch, and as stored for one sent again."""
+        if self._latest.pop(batch.producer, None) == batch.seq - 1:
+            return batch.seq - 1, Receipt(digest)
+        await self._writer.flush()
+        latest, receipt = await self._writer.read(lambda journal: journal.receipt(batch.producer, batch.seq))
+        if receipt is None and batch.seq != latest + 1:
+            raise ConflictError(f"batch {batch.seq} is out of sequence: expected {latest + 1}")
+        if receipt and receipt.digest != digest:
+            raise ConflictError(f"batch {batch.seq} came before with other events")
+        return latest, receipt or Receipt(digest)
+
+    async def _apply(self, raw: bytes, sender: str) -> None:
+        if self._stopped:
+            raise StorageError("the server is stopping; send this again later")
+        message = protocol.decode_request(raw)
+        if isinstance(message, Delete):
+            return await self._hub.delete(message)
+        while self._hub.needs_loading(message.recording):
+            await self._hub.load(message.recording)
+        self._hub.apply(message, raw, sender)
+
+
+async def _share(sender: Sender) -> None:
+    if perf_counter() > sender.turn_ends:
+        await asyncio.sleep(0)
+        sender.turn_ends = perf_counter() + TURN

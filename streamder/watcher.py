@@ -1,0 +1,127 @@
+"""Growing files of RTTM or JSON Lines, as running streams."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
+
+from streamder.core.model.errors import StreamderError, named_in_errors
+from streamder.core.model.events import REFERENCE_SOURCE, Add, Close
+from streamder.core.model.settings import StreamSettings, Uem
+from streamder.core.stream.evaluator import Evaluator
+from streamder.core.stream.state import Limits
+from streamder.corpus.matching import choose
+from streamder.formats.growing import GrowingFile, Rewritten
+from streamder.formats.rttm import turns_in
+from streamder.live.protocol import Message, Open, StreamKey, decode_lines, encode, excerpt
+from streamder.live.registry import Registry
+
+
+class Watcher:
+    def __init__(
+        self,
+        reference: GrowingFile | None,
+        hypothesis: GrowingFile,
+        system: str,
+        settings: StreamSettings,
+        uem: Mapping[str, Uem] | None,
+    ) -> None:
+        self._files = [file for file in (reference, hypothesis) if file]
+        self._reference, self._hypothesis, self._system = reference, hypothesis, system
+        self._settings, self._uem = settings, uem
+        self._registry = Registry(self._settings_of, Limits())
+        self._referenced: set[str] = set()
+        self._changed: dict[StreamKey, None] = {}  # in the order of their first change
+        self._touched: set[StreamKey] = set()  # since the last poll
+        self._starved: set[StreamKey] = set()  # waiting for the reference
+
+    def changes(self) -> dict[StreamKey, Evaluator | None]:
+        """The streams that have changed since the last call, with None for one that is gone."""
+        changed, self._changed = self._changed, {}
+        return {key: self._stream(key) for key in changed}
+
+    def poll(self) -> bool:
+        """Read a little more, if there is any. The side that is behind goes first, so buffers stay short."""
+        self._starved -= self._touched
+        self._starved |= {key for key in self._touched if getattr(self._stream(key), "waiting_for", "") == "reference"}
+        self._touched.clear()
+        try:
+            if self._reference:
+                self._reference.check()
+                if self._starved and self._read(self._reference, REFERENCE_SOURCE):
+                    return True
+            if self._read(self._hypothesis, self._system):
+                return True
+            return bool(self._reference and self._hypothesis.complete and self._read(self._reference, REFERENCE_SOURCE))
+        except Rewritten:
+            self._restart()
+            return True
+
+    def finish(self, skip_unmatched: bool) -> list[str]:
+        """Read all that is left and close every stream, as `score` would see the files. Returns notices."""
+        for file in self._files:
+            file.require_exists()
+            file.complete = True
+        while self.poll():
+            pass
+        answered = {name for name, recording in self._registry.recordings.items() if recording.streams}
+        ids, notices = answered, list[str]()
+        if self._settings.reference:
+            unscored = {
+                name for name, recording in self._registry.recordings.items() if not recording.settings.reference
+            }
+            ids, notices = choose(self._referenced | unscored, answered, self._uem, skip_unmatched)
+        for name in ids - answered:
+            self._apply(Close(name, self._system))
+        keys = self._keys()
+        self._changed = dict.fromkeys([*sorted(keys, key=itemgetter(0)), *self._changed])
+        self._registry.recordings = {name: self._registry.recordings[name] for name in ids}
+        for key in keys:
+            if stream := self._stream(key):
+                stream.finish()
+        return notices
+
+    def _keys(self) -> list[StreamKey]:
+        return [(name, system) for name, recording in self._registry.recordings.items() for system in recording.streams]
+
+    def _stream(self, key: StreamKey) -> Evaluator | None:
+        """None if it is gone, or if there is a UEM that does not say to score it."""
+        name, system = key
+        if name in self._registry.recordings and (self._uem is None or name in self._uem):
+            return self._registry.recordings[name].streams.get(system)
+        return None
+
+    def _restart(self) -> None:
+        self._changed |= dict.fromkeys(self._keys())
+        self._registry.recordings, self._referenced, self._starved = {}, set(), set()
+        for file in self._files:
+            file.rewind()
+
+    def _read(self, file: GrowingFile, source: str) -> bool:
+        number = file.line
+        lines = file.read()
+        with named_in_errors(file.name):
+            for is_json, run in groupby(lines, lambda line: line.lstrip().startswith("{")):
+                alike = list(run)
+                for message in decode_lines(alike, number) if is_json else _rttm(alike, number, source):
+                    self._apply(message)
+                number += len(alike)
+        return bool(lines)
+
+    def _settings_of(self, name: str) -> StreamSettings:
+        return StreamSettings.of(self._settings, uem=self._uem.get(name)) if self._uem else self._settings
+
+    def _apply(self, message: Message) -> None:
+        name = message.recording
+        try:
+            systems = self._registry.apply(message, "file")
+        except StreamderError as error:
+            raise type(error)(f"{error}, in {excerpt(encode(message))}") from None
+        for system in systems or ():
+            self._changed[name, system] = None
+            self._touched.add((name, system))
+        if not isinstance(message, Open) and message.source == REFERENCE_SOURCE:
+            self._referenced.add(name)
+
+
+def _rttm(lines: list[str], first: int, source: str) -> Iterator[Message]:
+    return (Add(recording, source, *turn) for recording, turn in turns_in(lines, first))
