@@ -8,8 +8,8 @@ from websockets.sync.client import connect
 
 url = sys.argv[1] if len(sys.argv) > 1 else "ws://127.0.0.1:8765"
 run = uuid4().hex[:8]
-reference = {"recording": "example", "source": "reference"}
-system = {"recording": "example", "source": f"run-{run}"}
+reference = {"recording": "example", "source": "reference", "run": run}
+system = {"recording": "example", "source": "mine", "run": run}
 steps = [
     [
         {"type": "turn", **reference, "speaker": "A", "start": 0, "end": 4},

@@ -1,4 +1,5 @@
 from .adapters.stopwatch import timed as timed
+from .adapters.turns import send_turns as send_turns
 from .client.connection import Connection as Connection
 from .client.connection import connect as connect
 from .client.subscription import subscribe as subscribe

@@ -1,19 +1,21 @@
 """Growing files of RTTM or JSON Lines, as running streams."""
 
+import time
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from streamder.core.model.errors import StreamderError, named_in_errors
-from streamder.core.model.events import REFERENCE_SOURCE, Add, Close
+from streamder.core.model.events import REFERENCE_SOURCE, Add, Close, SideEvent
 from streamder.core.model.settings import StreamSettings, Uem
-from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.state import Limits
 from streamder.corpus.matching import choose
 from streamder.formats.growing import GrowingFile, Rewritten
 from streamder.formats.rttm import turns_in
-from streamder.live.protocol import Message, Open, StreamKey, decode_lines, encode, excerpt
+from streamder.live.protocol import Delete, Message, Request, StreamKey, decode_lines, encode, excerpt
 from streamder.live.registry import Registry
+from streamder.live.runs import Run
 
 
 class Watcher:
@@ -34,15 +36,18 @@ class Watcher:
         self._touched: set[StreamKey] = set()  # since the last poll
         self._starved: set[StreamKey] = set()  # waiting for the reference
 
-    def changes(self) -> dict[StreamKey, Evaluator | None]:
-        """The streams that have changed since the last call, with None for one that is gone."""
+    def changes(self) -> dict[StreamKey, dict[str, Any] | None]:
+        """The feed's message for each stream that has changed since the last call, or None if it is gone."""
         changed, self._changed = self._changed, {}
-        return {key: self._stream(key) for key in changed}
+        return {
+            key: self._registry.recordings[key[0]].snapshot(run) if (run := self._stream(key)) else None
+            for key in changed
+        }
 
     def poll(self) -> bool:
         """Read a little more, if there is any. The side that is behind goes first, so buffers stay short."""
         self._starved -= self._touched
-        self._starved |= {key for key in self._touched if getattr(self._stream(key), "waiting_for", "") == "reference"}
+        self._starved |= {key for key in self._touched if self._waits_for_reference(key)}
         self._touched.clear()
         try:
             if self._reference:
@@ -71,19 +76,24 @@ class Watcher:
             }
             ids, notices = choose(self._referenced | unscored, answered, self._uem, skip_unmatched)
         for name in ids - answered:
-            self._apply(Close(name, self._system))
+            self._apply(Close(name, self._system), self._system)
         keys = self._keys()
         self._changed = dict.fromkeys([*sorted(keys, key=itemgetter(0)), *self._changed])
         self._registry.recordings = {name: self._registry.recordings[name] for name in ids}
-        for key in keys:
-            if stream := self._stream(key):
-                stream.finish()
+        for recording in self._registry.recordings.values():
+            recording.finish()
+            scores = {system: run.score() for system, run in recording.streams.items() if not run.closed}
+            notices += [f"{recording.name}: {system} failed: {score['failure']}" for system, score in scores.items()]
         return notices
+
+    def _waits_for_reference(self, key: StreamKey) -> bool:
+        run = self._stream(key)
+        return bool(run and run.evaluator and run.evaluator.waiting_for == "reference")
 
     def _keys(self) -> list[StreamKey]:
         return [(name, system) for name, recording in self._registry.recordings.items() for system in recording.streams]
 
-    def _stream(self, key: StreamKey) -> Evaluator | None:
+    def _stream(self, key: StreamKey) -> Run | None:
         """None if it is gone, or if there is a UEM that does not say to score it."""
         name, system = key
         if name in self._registry.recordings and (self._uem is None or name in self._uem):
@@ -92,7 +102,7 @@ class Watcher:
 
     def _restart(self) -> None:
         self._changed |= dict.fromkeys(self._keys())
-        self._registry.recordings, self._referenced, self._starved = {}, set(), set()
+        self._registry, self._referenced, self._starved = Registry(self._settings_of, Limits()), set(), set()
         for file in self._files:
             file.rewind()
 
@@ -103,23 +113,28 @@ class Watcher:
             for is_json, run in groupby(lines, lambda line: line.lstrip().startswith("{")):
                 alike = list(run)
                 for message in decode_lines(alike, number) if is_json else _rttm(alike, number, source):
-                    self._apply(message)
+                    self._apply(message, source)
                 number += len(alike)
         return bool(lines)
 
     def _settings_of(self, name: str) -> StreamSettings:
         return StreamSettings.of(self._settings, uem=self._uem.get(name)) if self._uem else self._settings
 
-    def _apply(self, message: Message) -> None:
+    def _apply(self, message: Request, sender: str) -> None:
         name = message.recording
         try:
-            systems = self._registry.apply(message, "file")
+            if isinstance(message, Delete):
+                runs, _ = self._registry.delete(message, sender)
+            else:
+                runs = self._registry.apply(message, sender, time.time())
         except StreamderError as error:
             raise type(error)(f"{error}, in {excerpt(encode(message))}") from None
-        for system in systems or ():
-            self._changed[name, system] = None
-            self._touched.add((name, system))
-        if not isinstance(message, Open) and message.source == REFERENCE_SOURCE:
+        for run in runs:
+            self._changed[name, run.system] = None
+            self._touched.add((name, run.system))
+        if name not in self._registry.recordings:
+            self._referenced.discard(name)
+        elif isinstance(message, SideEvent) and message.source == REFERENCE_SOURCE:
             self._referenced.add(name)
 
 

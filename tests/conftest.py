@@ -66,8 +66,8 @@ def poison(monkeypatch):
     """A fault of our own, on any event of the speaker "poison"."""
     sound = Recording.apply
 
-    def faulty(self, message, sender):
-        touched = sound(self, message, sender)
+    def faulty(self, message, *context):
+        touched = sound(self, message, *context)
         if getattr(message, "speaker", None) == "poison":
             raise KeyError("after the state has changed")
         return touched

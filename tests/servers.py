@@ -45,6 +45,9 @@ class Reachable:
     def streams(self):
         return {(now["recording"], now["system"]): now for now in json.loads(self.get("/api/streams")[1])}
 
+    def runs(self, recording="r"):
+        return {now["run"]: now for now in json.loads(self.get(f"/api/runs?recording={recording}")[1])}
+
     def metric(self, name):
         return float(re.search(rf"^{re.escape(name)} (\S+)", self.get("/metrics")[1], re.MULTILINE)[1])
 
@@ -77,12 +80,12 @@ class ServerThread(Reachable):
 
 
 class ServerProcess(Reachable):
-    def __init__(self, folder, *options, **popen):
-        self.folder, self.options, self.popen = folder, options, popen
+    def __init__(self, folder, *options, program=("-m", "streamder"), **popen):
+        self.folder, self.options, self.program, self.popen = folder, options, program, popen
         self.log = folder / "server.log"
 
     def __enter__(self):
-        command = [sys.executable, "-m", "streamder", "serve", "--port", str(self.port), *map(str, self.options)]
+        command = [sys.executable, *self.program, "serve", "--port", str(self.port), *map(str, self.options)]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stderr=log, **self.popen)
         listening = eventually(lambda: re.search(r"://\S+:(\d+)", self.log.read_text()) or self.process.poll())
@@ -130,10 +133,10 @@ def event(kind, source, recording="r", **fields):
     return {"type": kind, "recording": recording, "source": source, **fields}
 
 
-def turn(source, speaker, start, end, recording="r"):
-    return event("turn", source, recording, speaker=speaker, start=start, end=end)
+def turn(source, speaker, start, end, recording="r", **run):
+    return event("turn", source, recording, speaker=speaker, start=start, end=end, **run)
 
 
-def whole(source, turns, recording="r"):
+def whole(source, turns, recording="r", **run):
     """A side's turns, and its close."""
-    return [*[turn(source, *each, recording) for each in turns], event("close", source, recording)]
+    return [*[turn(source, *each, recording, **run) for each in turns], event("close", source, recording, **run)]

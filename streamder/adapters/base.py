@@ -45,6 +45,9 @@ class Adapter:
     def close(self) -> None:
         self._side.close()
 
+    def fail(self, reason: object = "") -> None:
+        self._side.fail(reason)
+
     def _write_final(self, turns: Iterable[Turn]) -> None:
         new = self._on_our_clock(turns)
         if self._partial:

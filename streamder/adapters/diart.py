@@ -1,4 +1,4 @@
-"""diart: its hook, and the RTTM text that its server sends."""
+"""diart: its pipeline's output, and the RTTM text that its server sends."""
 
 from typing import Any
 
@@ -8,7 +8,10 @@ from streamder.formats.rttm import turns_in
 
 
 class Diart(Adapter):
-    """A hook for `StreamingInference.attach_hooks`. Given the pipeline's `latency` and `step`, it reports lag."""
+    """An observer for `StreamingInference.attach_observers`. Given the pipeline's `latency` and `step`, it reports lag.
+
+    It also works as a hook, but diart catches a pipeline's exceptions, and tells only its observers.
+    """
 
     def __init__(
         self, side: Sink, *, latency: float | None = None, step: float = 0.5, offset: float = 0.0, gap: float = 0.0
@@ -21,6 +24,15 @@ class Diart(Adapter):
         self._write_final((label, span.start, span.end) for span, _, label in annotation.itertracks(yield_label=True))
         time = waveform.extent.end  # the hook's audio is the annotated step's, not the newest
         self.advance(time, compute, None if self._ahead is None else time + self._ahead)
+
+    def on_next(self, output: tuple[Any, Any]) -> None:
+        self(output)
+
+    def on_error(self, error: BaseException) -> None:
+        self.fail(error)
+
+    def on_completed(self) -> None:
+        pass
 
 
 class RttmText(Adapter):

@@ -18,8 +18,9 @@ COMMANDS = {
     "compare": "Rank several systems on one reference.",
     "serve": "Take events over a websocket, store them, and publish running scores.",
     "replay": "Play files into a server, as a live system would.",
-    "export": "Write a stored stream out as RTTM, or as events that `replay --events` plays back.",
-    "delete": "Delete recordings, with all their streams, from a running server.",
+    "runs": "List the runs in a server's journal.",
+    "export": "Write stored runs out as RTTM, or as events that `replay --events` plays back.",
+    "delete": "Delete recordings, systems or runs from a running server.",
 }
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -34,12 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name in argv[:1]:
             module = import_module(f"streamder.cli.commands.{name}")
             module.configure(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(command=module.run)
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale
     try:
-        status: int = arguments.run(arguments)
+        status: int = arguments.command(arguments)
         sys.stdout.flush()
     except StreamderError as error:
         tell("error", *str(error).split("\n"))

@@ -2,22 +2,23 @@
 
 import heapq
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
-from streamder.client.producer import BATCH_EVENTS, Producer
+from streamder.client.producer import BATCH_EVENTS, Producer, new_run_id
 from streamder.core.model.errors import InputError
-from streamder.core.model.events import REFERENCE_SOURCE, Add, Advance, Close
+from streamder.core.model.events import REFERENCE_SOURCE, Add, Advance, Close, Replace, SideEvent, time_of
 from streamder.core.model.ticks import SECOND
 from streamder.core.model.turns import Turn, check_turns
-from streamder.live.protocol import Message, Open
+from streamder.live.protocol import Open, Request
 
 STEP = 0.5
 
-Step: TypeAlias = tuple[float, list[Message]]  # the audio time at which to send them
+Step: TypeAlias = tuple[float, list[Request]]  # the audio time at which to send them
 
 
 def steps(
@@ -27,6 +28,7 @@ def steps(
     duration: float = 0.0,
     rtf: float | None = None,
     lag: float | None = None,
+    run: str | None = None,
 ) -> Iterator[Step]:
     """One side, half a second at a time, to its last turn's end or to `duration`.
 
@@ -45,24 +47,35 @@ def steps(
         else:
             sent = [(speaker, max(start, begin), min(end, now)) for speaker, start, end in sounding]
             sounding = [turn for turn in sounding if turn[2] > now]
-        messages: list[Message] = [Add(recording, source, speaker, a / SECOND, b / SECOND) for speaker, a, b in sent]
+        messages: list[Request] = [
+            Add(recording, source, speaker, a / SECOND, b / SECOND, run=run) for speaker, a, b in sent
+        ]
         compute = None if rtf is None else rtf * (now - begin) / SECOND
         audio = None if lag is None else now / SECOND + lag
-        yield now / SECOND, [*messages, Advance(recording, source, now / SECOND, compute, audio)]
-    yield last / SECOND, [Close(recording, source)]
+        yield now / SECOND, [*messages, Advance(recording, source, now / SECOND, compute, audio, run=run)]
+    yield last / SECOND, [Close(recording, source, run=run)]
 
 
-def recorded(messages: Iterable[Message], system: str | None) -> Iterator[Step]:
-    """Stored events in their own order, each at the latest time that a system has reached, optionally renamed."""
+def recorded(messages: Iterable[Request], system: str | None) -> Iterator[Step]:
+    """Stored events in their own order, each at the latest time that a system has reached.
+
+    Every run gets a new id, so that playing a file again does not add to the runs that it made before.
+    """
     now, original = 0.0, None
+    new_ids: defaultdict[object, str] = defaultdict(new_run_id)
     for message in messages:
-        if not isinstance(message, Open) and message.source != REFERENCE_SOURCE:
-            now = max(now, message.start if isinstance(message, Add) else getattr(message, "time", now))
-            original = original or message.source
-            if system and message.source != original:
+        source = message.source if isinstance(message, SideEvent) else message.system
+        changes: dict[str, Any] = {}
+        if source not in (None, REFERENCE_SOURCE):
+            original = original or source
+            if system and source != original:
                 raise InputError("these events are of several systems, which cannot all take one name")
-            message = msgspec.structs.replace(message, source=system or message.source)
-        yield now, [message]
+            changes["source" if isinstance(message, SideEvent) else "system"] = system or source
+            if isinstance(message, SideEvent) and not isinstance(message, Replace):
+                now = max(now, time_of(message) or 0.0)
+        if message.run or isinstance(message, SideEvent):
+            changes["run"] = new_ids[message.run or (source,)]
+        yield now, [msgspec.structs.replace(message, **changes)]
 
 
 def play(producer: Producer, sides: Iterable[Iterable[Step]], speed: float) -> Iterator[float]:

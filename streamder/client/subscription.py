@@ -9,16 +9,28 @@ from websockets.asyncio.client import connect as connect_async
 from websockets.sync.client import connect
 
 from streamder.client import transport
-from streamder.core.model.snapshot import Deferred, Measures
 from streamder.live.network import DEFAULT_URL
-from streamder.live.protocol import FeedSnapshot
+from streamder.live.protocol import FeedSnapshot, to_feed_snapshot
+
+ANSWER_SECONDS = 60.0
 
 
 class Subscription:
     """Iterate with `for` or `async for`. It reconnects, and then starts again from each stream's present state."""
 
     def __init__(self, address: str, token: str | None) -> None:
-        self._address, self._options = address, transport.options(token)
+        self._address, self._options = address, transport.socket_options(address, token)
+
+    def present(self) -> list[FeedSnapshot]:
+        """Each stream's state now, without following it."""
+        try:
+            with connect(self._address, **self._options) as feed:
+                feed.send("ping")  # the answer comes behind them
+                messages = iter(lambda: msgspec.json.decode(feed.recv(ANSWER_SECONDS)), {"type": "pong"})
+                return [to_feed_snapshot(values) for values in messages if values["type"] == "snapshot"]
+        except transport.NETWORK_FAULTS as fault:
+            transport.give_up_if_hopeless(fault, self._address, was_connected=False)
+            raise
 
     def __iter__(self) -> Iterator[FeedSnapshot]:
         delays, was_connected = transport.backoff(), False
@@ -53,6 +65,4 @@ def subscribe(
 
 def _decode(message: str | bytes) -> FeedSnapshot | None:
     values = msgspec.json.decode(message)
-    if values["type"] != "snapshot":
-        return None
-    return msgspec.convert(values | {"measures": Deferred.known(msgspec.convert(values, Measures))}, FeedSnapshot)
+    return to_feed_snapshot(values) if values["type"] == "snapshot" else None

@@ -8,17 +8,18 @@ from urllib.parse import urlencode, urlsplit
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from streamder.core.model.errors import InputError, ServerError, shown
-from streamder.live.network import check_token
+from streamder.core.model.errors import InputError, ServerError, printable, shown
+from streamder.live.network import check_token, is_loopback
 
 NETWORK_FAULTS = (OSError, EOFError, WebSocketException)
 
 
-def options(token: str | None) -> dict[str, Any]:
+def socket_options(address: str, token: str | None) -> dict[str, Any]:
     """For websockets' `connect`."""
     token = token or os.environ.get("STREAMDER_TOKEN")
     headers = {"Authorization": f"Bearer {check_token(token)}"} if token else {}
-    return {"additional_headers": headers, "compression": None, "max_size": None, "close_timeout": 1}
+    proxy = None if is_loopback(urlsplit(address).hostname or "") else True  # True is whichever the environment names
+    return {"additional_headers": headers, "proxy": proxy, "compression": None, "max_size": None, "close_timeout": 1}
 
 
 def endpoint(url: str, path: str, **query: str | None) -> str:
@@ -39,7 +40,7 @@ def endpoint(url: str, path: str, **query: str | None) -> str:
 def give_up_if_hopeless(fault: Exception, address: str, was_connected: bool) -> None:
     """Trying again helps only with a server that was there, and that has not said no."""
     if isinstance(fault, InvalidStatus) and (fault.response.status_code < 500 or not was_connected):
-        reason = bytes(fault.response.body or b"").decode(errors="replace").strip()[:200]
+        reason = printable(bytes(fault.response.body or b"").decode(errors="replace").strip()[:200])
         raise ServerError(f"{address} answered {fault.response.status_code}: {reason}") from None
     if not was_connected:
         raise ServerError(f"cannot reach {address} ({fault}); is `streamder serve` running?") from None

@@ -9,12 +9,11 @@ from streamder.core.model.settings import Settings, Uem
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE
 from streamder.core.model.turns import Turns
 from streamder.core.scoring.batch import FinishedRecording
-from streamder.formats.objects import as_turns
+from streamder.formats.objects import AnyTurns, as_turns
 from streamder.formats.reading import read_turns
-from streamder.formats.source import FilePath, Paths
+from streamder.formats.source import Paths
 from streamder.formats.uem import read_uem
 
-AnyTurns: TypeAlias = Iterable[Any] | FilePath  # tuples, columns, a pyannote Annotation, or a file
 TurnsByRecording: TypeAlias = Mapping[str, AnyTurns] | Paths
 UemByRecording: TypeAlias = Mapping[str, Uem] | Paths
 

@@ -6,8 +6,9 @@ from typing import Any
 from streamder.core.model.results import Result
 from streamder.core.model.settings import Settings
 from streamder.core.scoring.batch import score_finished
-from streamder.corpus.matching import AnyTurns, Matched, TurnsByRecording, UemByRecording, finished, match
+from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, finished, match
 from streamder.corpus.report import Report, mean_rtf, pool
+from streamder.formats.objects import AnyTurns
 from streamder.formats.times import Took
 
 

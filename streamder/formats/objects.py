@@ -1,7 +1,7 @@
 """Turns that are already in Python: tuples, pyannote annotations, and columns."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from streamder.core.model.errors import InputError, shown
 from streamder.core.model.turns import Turns
 from streamder.formats import fields
 from streamder.formats.columns import Corpus
+from streamder.formats.source import FilePath
+
+AnyTurns: TypeAlias = Iterable[Any] | FilePath  # tuples, columns, a pyannote Annotation, or a file
 
 
 def as_turns(given: Any) -> Turns:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TextIO, TypeAlias
+from urllib.parse import quote
 
 from streamder.core.model.errors import InputError, shown
 
@@ -85,7 +86,7 @@ def file_faults(name: str) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{name}: not UTF-8 text; save it with the UTF-8 encoding") from None
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from None
+        raise InputError(f"{name}: {error.strerror or error}") from None
 
 
 _COMMENT = re.compile(r";|#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
@@ -98,3 +99,9 @@ def without_comment(fields: list[str]) -> list[str]:
     if not any(fields) or _COMMENT.match(fields[0]):
         return []
     return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)
+
+
+def file_name(name: str) -> str:
+    """A user's name as one visible file or folder, with %-escapes for what a file system would not take."""
+    escaped = "".join(c if c.isprintable() and c not in '%/\\:*?"<>|' else quote(c, safe="") for c in name)
+    return f"%2E{escaped[1:]}" if escaped.startswith(".") else escaped

@@ -7,14 +7,16 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
 from msgspec.structs import fields
 
-from streamder.core.model.errors import InputError, StreamderError, named_in_errors
-from streamder.core.model.events import Event, Name
+from streamder.core.model.errors import InputError, StreamderError, named_in_errors, printable
+from streamder.core.model.events import REFERENCE_SOURCE, Event, Name, SideEvent
 from streamder.core.model.settings import StreamSettings, check_uem
-from streamder.core.model.snapshot import Snapshot
+from streamder.core.model.snapshot import Deferred, Measures, Snapshot
 
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_BATCH_EVENTS = 10_000
 
+
+Tags: TypeAlias = Annotated[dict[Name, Name], Meta(max_length=16)] | Annotated[list[Name], Meta(max_length=16)]
 
 # Each of a stream's settings, but optional.
 _GivenSettings: Any = msgspec.defstruct(
@@ -24,12 +26,26 @@ _GivenSettings: Any = msgspec.defstruct(
 )
 
 
-class Open(_GivenSettings, msgspec.Struct, frozen=True, tag_field="type", tag="open", forbid_unknown_fields=True):  # type: ignore[misc]
-    """Fixes a recording's settings. Those left out are the server's, and the two here have limits on the wire."""
+class Open(
+    _GivenSettings,  # type: ignore[misc]
+    msgspec.Struct,
+    frozen=True,
+    tag_field="type",
+    tag="open",
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+):
+    """Fixes a recording's settings. Those left out are the server's, and the two here have limits on the wire.
+
+    With `run`, it also says that this run's producer has started, or started again.
+    """
 
     recording: Name
     uem: Annotated[list[tuple[float, float]], Meta(max_length=10_000)] | UnsetType | None = UNSET
     mapping: Annotated[dict[Name, Name], Meta(max_length=1000)] | Literal["identity"] | UnsetType | None = UNSET
+    run: Name | None = None
+    system: Name | None = None
+    tags: Tags | None = None
 
     def settings(self) -> dict[str, Any]:
         given = {
@@ -40,10 +56,14 @@ class Open(_GivenSettings, msgspec.Struct, frozen=True, tag_field="type", tag="o
         return given
 
 
-class Delete(msgspec.Struct, frozen=True, tag_field="type", tag="delete", forbid_unknown_fields=True):
-    """Removes a recording and all its streams."""
+class Delete(
+    msgspec.Struct, frozen=True, tag_field="type", tag="delete", forbid_unknown_fields=True, omit_defaults=True
+):
+    """Removes a recording, or only one system's runs on it, or only one run."""
 
     recording: Name
+    system: Name | None = None
+    run: Name | None = None
 
 
 Message: TypeAlias = Open | Event
@@ -94,14 +114,25 @@ class Pong(msgspec.Struct, tag_field="type", tag="pong"):
 
 
 class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
-    """A snapshot, and the stream that it is of."""
+    """A snapshot, and the run that it is of. docs/protocol.md defines each field."""
 
     recording: str
     system: str
+    run: str
+    tags: Tags
+    began: float
+    heard: float
+    watermark: float
+    replaced: bool
+    other_reference: bool
+    connected: bool | None = None
     pace: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"recording": self.recording, "system": self.system, "pace": self.pace} | super().to_dict()
+        return {name: getattr(self, name) for name in RUN_FIELDS} | super().to_dict()
+
+
+RUN_FIELDS = [name for name in FeedSnapshot.__struct_fields__ if name not in Snapshot.__struct_fields__]
 
 
 class _Envelope(msgspec.Struct):
@@ -124,12 +155,12 @@ def decode_message(data: bytes | Raw) -> Message:
     return message
 
 
-def decode_lines(lines: Iterable[str], first: int = 1) -> Iterator[Message]:
+def decode_lines(lines: Iterable[str], first: int = 1) -> Iterator[Request]:
     """JSON Lines, numbered from `first`."""
     for number, line in enumerate(lines, first):
         if line.strip():
             with named_in_errors(f"line {number}, as a protocol event"):
-                message = decode_message(line.encode())
+                message = decode_request(line.encode())
             yield message
 
 
@@ -142,13 +173,13 @@ def refusals_in(reply: Ack | Error) -> Sequence[Refusal | Error]:
     return reply.errors if isinstance(reply, Ack) else [reply]
 
 
-def encode_snapshot(recording: str, system: str, snapshot: Snapshot, pace: float | None = None) -> bytes:
-    return encode({"type": "snapshot", "recording": recording, "system": system, "pace": pace} | snapshot.to_dict())
+def to_feed_snapshot(values: dict[str, Any]) -> FeedSnapshot:
+    return msgspec.convert(values | {"measures": Deferred.known(msgspec.convert(values, Measures))}, FeedSnapshot)
 
 
 def excerpt(encoded: bytes) -> str:
     """Enough of a message to tell which it was."""
-    return encoded[:200].decode(errors="replace")
+    return printable(encoded[:240].decode(errors="replace"))
 
 
 def _decode(decoder: msgspec.json.Decoder[Any], data: bytes | Raw) -> Any:
@@ -158,3 +189,7 @@ def _decode(decoder: msgspec.json.Decoder[Any], data: bytes | Raw) -> Any:
         raise InputError(str(error)[:300]) from None
     except RecursionError:
         raise InputError("the message is nested too deeply") from None
+
+
+def is_hypothesis(message: Request) -> bool:
+    return isinstance(message, SideEvent) and message.source != REFERENCE_SOURCE

@@ -1,111 +1,233 @@
-"""One recording: a reference, shared by the streams of any number of systems."""
+"""One recording: its settings, its references, and the runs of any number of systems. docs/runs.md gives the rules."""
+
+from functools import cached_property
+from typing import Any
 
 import msgspec
 
-from streamder.core.model.errors import ClosedError, ConflictError, LimitError, TooLateError, shown
-from streamder.core.model.events import REFERENCE_SOURCE, Add, Close, Event, Replace, Stop
+from streamder.core.model.errors import (
+    ClosedError,
+    ConflictError,
+    InputError,
+    LimitError,
+    UnnamedRunError,
+    listed,
+    shown,
+)
+from streamder.core.model.events import REFERENCE_SOURCE, Close, Event, Fail, Replace, Stop, check_system, time_of
 from streamder.core.model.settings import StreamSettings
 from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.state import Limits
 from streamder.live.protocol import Message, Open
-from streamder.live.repeats import Repeats
+from streamder.live.references import References
+from streamder.live.runs import NO_REFERENCE, Run, Writer, unnamed_run, writer_key
 
 LIMITS = Limits(speakers=1000, pending=200_000)
-MAX_SYSTEMS = 100
+MAX_SYSTEMS, MAX_RUNS = 100, 1000
+MAX_WRITERS = 2000  # past this, the oldest that have no run are forgotten
+_NAME_A_RUN = 'give each event of a new run a new "run": "ID"'
 
 
-class _Saved(msgspec.Struct):
-    streams: dict[str, bytes]
-    blank: bytes | None
-    repeats: Repeats
-    forgotten: float
+class Recording(msgspec.Struct, dict=True):
+    name: str
+    settings: StreamSettings
+    limits: Limits = LIMITS
+    settled: bool = False  # the settings can no longer change
+    references: References = msgspec.field(default_factory=References)
+    runs: dict[str, Run] = {}
+    writers: dict[str, Writer] = {}
+    writers_seen: int = 0
 
-
-class Recording:
-    def __init__(self, name: str, settings: StreamSettings, limits: Limits = LIMITS) -> None:
-        self.name = name
-        self.settings = settings
-        self.streams: dict[str, Evaluator] = {}
-        # The reference alone, for a system that joins to start from. Dropped once a stream outlasts its history.
-        self.blank: Evaluator | None = Evaluator(settings, limits=limits)
-        self.repeats = Repeats()
-        self._forgotten = 0.0
-
-    @classmethod
-    def restored(cls, name: str, settings: bytes, checkpoint: bytes | None) -> "Recording":
-        """From its settings as JSON, and what `to_bytes` gave."""
-        recording = cls(name, msgspec.json.decode(settings, type=StreamSettings))
-        if checkpoint:
-            saved = msgspec.msgpack.decode(checkpoint, type=_Saved)
-            recording.streams = {system: Evaluator.from_bytes(state) for system, state in saved.streams.items()}
-            recording.blank = Evaluator.from_bytes(saved.blank) if saved.blank else None
-            recording.repeats, recording._forgotten = saved.repeats, saved.forgotten
-        return recording
+    @cached_property
+    def streams(self) -> dict[str, Run]:
+        """Each system's current run."""
+        return {run.system: run for run in self.runs.values() if not run.replaced}
 
     @property
     def finished(self) -> bool:
-        return bool(self.streams) and all(stream.waiting_for is None for stream in self.streams.values())
+        runs = self.streams.values()
+        return bool(runs) and not any(run.evaluator and run.evaluator.waiting_for for run in runs)
 
-    def to_bytes(self) -> bytes:
-        streams = {system: stream.to_bytes() for system, stream in self.streams.items()}
-        blank = self.blank.to_bytes() if self.blank else None
-        return msgspec.msgpack.encode(_Saved(streams, blank, self.repeats, self._forgotten))
+    def snapshot(self, run: Run, pace: float | None = None) -> dict[str, Any]:
+        """The feed's message, but for `connected`."""
+        score, other = run.score(), self.references.is_other(run)
+        if other and self.references.by_number[run.reference].closed:
+            score["notices"] = (*score.get("notices", ()), "this run's reference is not the recording's latest")
+        about = {"type": "snapshot", "recording": self.name, "system": run.system, "run": run.id, "tags": run.tags}
+        state = {"began": run.began, "heard": run.heard, "replaced": run.replaced, "other_reference": other}
+        return about | state | {"pace": pace} | score
 
-    def apply(self, message: Message, sender: str) -> list[str] | None:
-        """The systems whose streams the message touched, or None if it was a repeat."""
-        if isinstance(message, Open):
-            self._require_settings(message)
-            return []
-        if message.source == REFERENCE_SOURCE:
-            return self._apply_to_reference(message, sender)
-        stream = self.streams.get(message.source) or self._joined()
-        if stream.hypothesis.closed and not isinstance(message, Close):
-            raise ClosedError(
-                f"system {shown(message.source)} has finished on recording {shown(self.name)}: "
-                "give this run another system name, or remove the recording with `streamder delete`"
+    def apply(self, message: Message, sender: str, now: float) -> list[Run]:
+        """The current runs that the message changed. `sender` tells connections apart, and `now` is the wall time."""
+        key = writer_key(message.run, sender)
+        writer = self.writers.get(key)
+        if is_new := writer is None:
+            writer = Writer(key, self.writers_seen, now)
+        assert writer
+        try:
+            if message.run and (run := self.runs.get(message.run)):
+                self._require_current(run)
+            if isinstance(message, Open):
+                changed = self._open(message, writer)
+            elif message.source != REFERENCE_SOURCE:
+                changed = self._hear(message, writer, now)
+            elif isinstance(message, Fail):
+                raise InputError("only a system's run can fail")
+            else:
+                changed = self.references.apply(message, writer, list(self.streams.values()), self._blank)
+                self.settled = True
+        except UnnamedRunError:
+            self._remember(writer)  # so that the rest of what it sends is refused too
+            raise
+        if is_new:
+            self._remember(writer)
+        return changed
+
+    def delete(self, system: str | None, run_id: str | None) -> list[Run]:
+        """Remove a system's runs, or one run, and return them."""
+        gone = [run for run in self.runs.values() if system in (None, run.system) and run_id in (None, run.id)]
+        if not gone:
+            what, known = ("run", self.runs) if run_id else ("system", {run.system for run in self.runs.values()})
+            raise InputError(
+                f"recording {shown(self.name)} has no {what} {shown(run_id or system)}, only {listed(known) or 'none'}"
             )
-        message.apply(stream.hypothesis)
-        self.streams[message.source] = stream
-        self._forget(stream)
-        return [message.source]
+        for run in gone:
+            if not run.replaced:
+                del self.streams[run.system]
+            del self.runs[run.id]
+        return gone
 
-    def _require_settings(self, message: Open) -> None:
-        for name, value in message.settings().items():
-            if value != (fixed := getattr(self.settings, name)):
+    def finish(self) -> None:
+        """There will be no more events. Runs that have failed stay as they are."""
+        self.references.close_all(list(self.streams.values()))
+        for run in self.streams.values():
+            if run.evaluator:
+                run.evaluator.finish()
+
+    def release(self) -> None:
+        """Keep only the scores, and enough to tell later runs and references from these."""
+        for run in self.streams.values():
+            run.freeze()
+        self.references.release()
+
+    def tidy(self) -> None:
+        self.references.tidy(self.runs.values(), self.writers.values())
+
+    def _blank(self) -> Evaluator:
+        return Evaluator(self.settings, limits=self.limits)
+
+    def _remember(self, writer: Writer) -> None:
+        self.writers[writer.key] = writer
+        self.writers_seen += 1
+        if len(self.writers) > MAX_WRITERS:
+            running = {run.writer for run in self.runs.values()}
+            del self.writers[next(key for key in self.writers if key not in running)]
+            self.tidy()
+
+    def _require_current(self, run: Run) -> None:
+        if run.replaced:
+            raise ConflictError(
+                f"run {shown(run.id)} of system {shown(run.system)} on recording {shown(self.name)} was replaced by "
+                "a newer run of that name"
+            )
+
+    def _require_own(self, writer: Writer, run_id: str | None, system: str) -> None:
+        if run_id and writer.system not in (None, system):
+            raise ConflictError(f"run {shown(run_id)} is one of system {shown(writer.system)}, not of {shown(system)}")
+
+    def _open(self, message: Open, writer: Writer) -> list[Run]:
+        given = message.settings()
+        settings = self.settings if self.settled else StreamSettings.of(self.settings, **given)
+        for name, value in given.items():
+            if self.settled and value != (fixed := getattr(settings, name)):
                 raise ConflictError(
                     f"recording {shown(self.name)} has {name}={shown(fixed)}, not {shown(value)}: "
                     "settings are fixed at its first event, so use another recording name"
                 )
+        if message.system:
+            check_system(message.system)
+            self._require_own(writer, message.run, message.system)
+        # A run that only announces itself leaves the settings to whoever states them.
+        self.settings, self.settled = settings, self.settled or bool(given) or not message.run
+        if message.run:
+            own = self.references.by_number.get(writer.reference)
+            writer.system, writer.correcting = message.system or writer.system, False
+            writer.restarted = own is not None and own.closed
+        runs = [
+            run for run in self.streams.values() if run.writer == writer.key and message.system in (None, run.system)
+        ]
+        if message.tags is not None:
+            writer.tags = message.tags
+            for run in runs:
+                run.tags = message.tags
+            return runs
+        return []
 
-    def _joined(self) -> Evaluator:
-        if len(self.streams) >= MAX_SYSTEMS:
-            raise LimitError(f"recording {shown(self.name)} is at its limit of {MAX_SYSTEMS} systems")
-        if self.blank is None:
-            raise TooLateError(
-                f"recording {shown(self.name)} has run past its history of {self.settings.history} s, "
-                "so no more systems can join; open long recordings with history=null"
+    def _hear(self, event: Event, writer: Writer, now: float) -> list[Run]:
+        run = self.streams.get(event.source)
+        if run is None or run.writer != writer.key or writer.refused:
+            self._require_own(writer, event.run, event.source)
+            if (why := writer.refused.get(event.source)) and not (run and run.unnamed and isinstance(event, Replace)):
+                raise ConflictError(why)
+            if run is None or (event.run and event.run != run.id):
+                return self._begin(event, writer, now, before=run)
+            if not event.run:
+                self._require_going_on(event, writer, run)
+        evaluator = run.evaluator
+        if evaluator is None or evaluator.hypothesis.closed:
+            if isinstance(event, Close | Fail):
+                return []
+            ended = "has finished" if run.closed else "has expired"
+            raise ClosedError(f"system {shown(run.system)} {ended} on recording {shown(self.name)}: {_NAME_A_RUN}")
+        event.apply(evaluator.hypothesis)
+        run.heard = now
+        if run.writer != writer.key and run.unnamed and event.source not in writer.refused:
+            run.writer = writer.key
+        return [run]
+
+    def _require_going_on(self, event: Event, writer: Writer, run: Run) -> None:
+        """A connection that names no run may take over an unnamed one, unless it seems to be starting again."""
+        if isinstance(event, Replace) or run.writer in (None, writer.key):
+            return
+        if not run.unnamed:
+            raise ConflictError(
+                f"system {shown(run.system)} is in run {shown(run.id)}: name it to go on, or {_NAME_A_RUN}"
             )
-        return Evaluator.from_bytes(self.blank.to_bytes())
+        side, time = run.evaluator and run.evaluator.hypothesis, time_of(event)
+        if side and not side.closed and time is not None and time < side.watermark and not isinstance(event, Stop):
+            writer.refused[run.system] = (
+                f"system {shown(run.system)} has reached {side.watermark} s on recording {shown(self.name)}, and this "
+                f"connection began at {time} s, which could be a new run or a late turn: {_NAME_A_RUN}, "
+                "or correct earlier time with `replace`"
+            )
+            raise UnnamedRunError(writer.refused[run.system])
 
-    def _apply_to_reference(self, event: Event, sender: str) -> list[str] | None:
-        # All or none: the stream furthest on is the first to find an event too late, the last one to find no room.
-        evaluators = list(self.streams.values())
-        if len(evaluators) > 1:
-            evaluators.sort(key=lambda stream: -stream.committed)
-        if self.blank:
-            evaluators.append(self.blank)
-        if self.settings.reference and self.repeats.is_repeat(event, sender, evaluators[0].reference.closed):
-            return None
-        if isinstance(event, (Add, Stop, Replace)):
-            evaluators[-1].reference.require_room(len(event.turns) if isinstance(event, Replace) else 1)
-        for evaluator in evaluators:
-            event.apply(evaluator.reference)
-        self.repeats.remember(event, sender)
-        return list(self.streams)
+    def _begin(self, event: Event, writer: Writer, now: float, before: Run | None) -> list[Run]:
+        """A run becomes its system's stream with its first event."""
+        system, run_id = event.source, event.run or unnamed_run(event.source)
+        if before and isinstance(event, Close | Fail):
+            return []  # a run that has said nothing replaces no other
+        if run_id in self.runs:
+            self._require_current(self.runs[run_id])
+        if before and before.order > writer.order:
+            raise ConflictError(f"run {shown(run_id)} was replaced by a newer run of system {shown(system)}")
+        if len(self.runs) >= MAX_RUNS or (len(self.streams) >= MAX_SYSTEMS and not before):
+            raise LimitError(
+                f"recording {shown(self.name)} is at its limit of {MAX_SYSTEMS} systems or {MAX_RUNS:,} runs"
+            )
+        reference, brought = self.references.for_new_run(writer)
+        evaluator = reference.play_into(self._blank()) if reference else self._blank()
+        event.apply(evaluator.hypothesis)
 
-    def _forget(self, stream: Evaluator) -> None:
-        """Keep memory flat: let go of reference events as they leave the history."""
-        history = self.settings.history
-        if history is not None and (oldest := stream.oldest) > self._forgotten + min(history, 3600):  # now and then
-            self.blank, self._forgotten = None, oldest
-            self.repeats.forget_before(min(other.committed for other in self.streams.values()) - history)
+        if before:
+            before.freeze()
+            before.replaced = True
+            if before.unnamed and (old := self.writers.get(before.writer or "")):
+                old.refused[system] = f"this connection's run of system {shown(system)} was replaced by a newer run"
+        number, began = reference.number if reference else NO_REFERENCE, writer.began if event.run else now
+        run = Run(run_id, system, writer.key, writer.order, began, now, writer.tags, evaluator, number, brought)
+        self.runs[run_id] = self.streams[system] = run
+        self.settled, writer.system = True, system if event.run else None
+        if before:
+            self.tidy()
+        return [run]

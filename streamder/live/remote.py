@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from streamder.core.model.events import Add, Advance, Close, Event, Replace, Start, Stop
+from streamder.core.model.events import Add, Advance, Close, Event, Fail, Replace, Start, Stop, to_reason
 from streamder.core.model.speakers import Speaker, to_label
 from streamder.core.model.ticks import check_advance, to_open_span, to_span, to_ticks
 from streamder.core.model.turns import Turn, check_turns
@@ -11,34 +11,38 @@ from streamder.core.model.turns import Turn, check_turns
 class RemoteSide:
     """The methods of an evaluator's side. Bad values are refused here, at once; the rest is for the server."""
 
-    def __init__(self, send: Callable[[Event], None], recording: str, source: str) -> None:
+    def __init__(self, send: Callable[[Event], None], recording: str, source: str, run: str | None = None) -> None:
         self._deliver, self._names = send, (recording, source)
-        self.written = False
+        self.recording, self._run = recording, run
+        self.first: Event | None = None  # that it sent
 
     def add(self, speaker: Speaker, start: float, end: float) -> None:
         to_span(start, end)
-        self._send(Add(*self._names, to_label(speaker), float(start), float(end)))
+        self._send(Add(*self._names, to_label(speaker), float(start), float(end), run=self._run))
 
     def start(self, speaker: Speaker, time: float) -> None:
-        self._send(Start(*self._names, to_label(speaker), _checked(time)))
+        self._send(Start(*self._names, to_label(speaker), _checked(time), run=self._run))
 
     def stop(self, speaker: Speaker, time: float) -> None:
-        self._send(Stop(*self._names, to_label(speaker), _checked(time)))
+        self._send(Stop(*self._names, to_label(speaker), _checked(time), run=self._run))
 
     def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None:
         to_open_span(start, end)
         new = tuple([(label, first / 1e6, last / 1e6) for label, first, last in check_turns(turns)])
-        self._send(Replace(*self._names, float(start), _plain(end), new))
+        self._send(Replace(*self._names, float(start), _plain(end), new, run=self._run))
 
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
         check_advance(time, compute, audio)
-        self._send(Advance(*self._names, float(time), _plain(compute), _plain(audio)))
+        self._send(Advance(*self._names, float(time), _plain(compute), _plain(audio), run=self._run))
 
     def close(self) -> None:
-        self._send(Close(*self._names))
+        self._send(Close(*self._names, run=self._run))
+
+    def fail(self, reason: object = "") -> None:
+        self._send(Fail(*self._names, to_reason(reason), run=self._run))
 
     def _send(self, event: Event) -> None:
-        self.written = True
+        self.first = self.first or event
         self._deliver(event)
 
 

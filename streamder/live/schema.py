@@ -10,7 +10,7 @@ import msgspec
 from streamder.core.model.results import Frames, Score
 from streamder.core.stream.evaluator import Evaluator
 from streamder.live import protocol
-from streamder.live.protocol import FeedSnapshot
+from streamder.live.protocol import RUN_FIELDS, FeedSnapshot
 
 
 @cache
@@ -25,7 +25,7 @@ def schema() -> dict[str, Any]:
         "Snapshot",
         [
             ("type", Literal["snapshot"]),
-            *[(name, _on_the_wire(FeedSnapshot, name)) for name in ("recording", "system", "pace", *plain)],
+            *[(name, _on_the_wire(FeedSnapshot, name)) for name in (*RUN_FIELDS, *plain)],
             *[(name, _on_the_wire(FeedSnapshot, name), None) for name in detailed if name not in plain],
         ],
     )

@@ -1,7 +1,10 @@
 """Results as tables for a terminal."""
 
+import sys
 import textwrap
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from streamder.core.model.errors import printable
 from streamder.core.model.results import Score, StatedScore
@@ -72,7 +75,7 @@ def streams(snapshots: Mapping[tuple[str, str], Snapshot]) -> str:
         name = " ".join(key) if several_systems else key[0]
         scores.append([name, *score_cells(now)[1:], percent(now.recent.der)])
         figures = [number(now.committed, 1), number(now.rtf, 3), number(now.lag), number(now.relabelled, 1)]
-        progress.append([name, now.waiting_for or "finished", *figures])
+        progress.append([name, "failed" if now.failed else now.waiting_for or "finished", *figures])
     return "\n\n".join(
         [
             table(["Stream", *SCORE_COLUMNS[1:], "Last 60 s"], scores),
@@ -80,6 +83,22 @@ def streams(snapshots: Mapping[tuple[str, str], Snapshot]) -> str:
             "\n".join(dict.fromkeys(_settings(now.settings) for now in snapshots.values())),
         ]
     )
+
+
+def runs(snapshots: Sequence[dict[str, Any]]) -> str:
+    """From the feed's messages."""
+    rows = []
+    for run in snapshots:
+        state = "failed" if run["failed"] else "finished" if run["finished"] else "unfinished"
+        marks = [state, *["replaced"] * run["replaced"], *["other reference"] * run["other_reference"]]
+        tags = (
+            [f"{name}={text}" for name, text in run["tags"].items()] if isinstance(run["tags"], dict) else run["tags"]
+        )
+        began = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(run["began"]))
+        names = [run["recording"], run["system"], run["run"], began, ", ".join(marks), " ".join(tags)]
+        rows.append([*names, number(run["committed"], 1), percent(run["der"])])
+    header = ["Recording", "System", "Run", "Began", "State", "Tags", "At s", "DER"]
+    return table(header, rows, names=6, width=sys.maxsize)
 
 
 def _settings(settings: Settings) -> str:

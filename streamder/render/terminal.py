@@ -1,6 +1,9 @@
 """Text for a terminal, where a label must never act as a control sequence."""
 
+import json
 from collections.abc import Sequence
+
+import msgspec
 
 from streamder.core.model.errors import printable
 
@@ -15,11 +18,13 @@ def number(value: float | None, digits: int = 2) -> str:
     return "-" if value is None else f"{value:.{digits}f}"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = (), names: int = 1) -> str:
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = (), names: int = 1, width: int = WIDTH
+) -> str:
     """The first `names` columns are text, the rest figures. A name too long for the page gets a line of its own."""
     cells = [list(map(printable, row)) for row in (header, *rows, footer) if row]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    widths[0] = min(widths[0], max(WIDTH - sum(widths[1:]) - 2 * len(widths[1:]), len(header[0])))
+    widths[0] = min(widths[0], max(width - sum(widths[1:]) - 2 * len(widths[1:]), len(header[0])))
 
     def line(row: list[str]) -> str:
         if _width(row[0]) > widths[0]:
@@ -44,3 +49,13 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def to_json(value: object) -> str:
+    """JSON in which any character that a terminal could act on is escaped."""
+    text = msgspec.json.encode(value).decode()
+    return text if text.isprintable() else "".join(c if c.isprintable() else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    return "\\u007f" if character == "\x7f" else json.dumps(character)[1:-1]

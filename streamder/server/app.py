@@ -120,14 +120,14 @@ class Server:
         await server.wait_closed()
 
     async def _sweep_forever(self) -> None:
-        next_tidy = 0.0
+        next_tidy = monotonic() + 86400
         while True:
             await asyncio.sleep(self._limits.sweep_seconds)
             await self._hub.sweep()
             if monotonic() > next_tidy:
                 next_tidy = monotonic() + 86400
                 with suppress(StorageError):
-                    await self._writer.read(Journal.forget_old_producers)
+                    await self._hub.forget_old_producers()
 
     async def _route(self, connection: sockets.ServerConnection, request: Request) -> Response | None:
         try:

@@ -4,28 +4,28 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from streamder.core.model.errors import (
-    InputError,
     InternalError,
     LimitError,
     StorageError,
     StreamderError,
     TooLateError,
-    shown,
+    UnnamedRunError,
 )
 from streamder.core.model.events import REFERENCE_SOURCE
 from streamder.core.model.settings import StreamSettings
 from streamder.core.stream.evaluator import Evaluator
-from streamder.live import protocol
+from streamder.live import protocol, storage
 from streamder.live.protocol import Delete, Message, Open, StreamKey
 from streamder.live.recording import Recording
 from streamder.live.registry import Registry
-from streamder.server.journal import Entry, Journal
+from streamder.live.runs import Run
+from streamder.server.journal import Entry, Journal, run_rows
 from streamder.server.limits import ServerLimits
 from streamder.server.writer import JournalWriter
 
@@ -54,7 +54,14 @@ class _Resident:
     heard: float
     unsaved: int = 0
     saved: int = 0
-    paces: defaultdict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))
+    paces: defaultdict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))  # by run
+
+
+class Connected:
+    """One open connection, and the streams that it has written to."""
+
+    def __init__(self) -> None:
+        self.streams: set[StreamKey] = set()
 
 
 class Hub:
@@ -71,68 +78,107 @@ class Hub:
         self._loading = asyncio.Lock()
         self.resident: OrderedDict[str, _Resident] = OrderedDict()  # the longest unheard of first
         self.streams: dict[StreamKey, bytes] = {}  # every stream, with its snapshot when last saved
+        self._producers: dict[StreamKey, tuple[str, set[Connected]]] = {}  # a stream's run, and who is writing to it
 
     async def restore(self) -> None:
         """Load only what has events after its checkpoint. The rest is loaded when it is next written to."""
         recordings = await self._writer.read(Journal.recordings)
         self._names, self.streams = set(recordings), await self._writer.read(Journal.snapshots)
+        await self.forget_old_producers()
         for name in [name for name, unsaved in recordings.items() if unsaved]:
             with suppress(StreamderError):  # logged; the other recordings need not suffer
                 await self.load(name)
         log.info("restored %d streams of %d recordings", len(self.streams), len(self._names))
+
+    async def forget_old_producers(self) -> None:
+        async with self._loading:  # as deleting takes it, so that no new mark is missed
+            with suppress(StorageError):
+                await self._writer.flush()
+                await self._writer.read(Journal.forget_old_producers)
+            self._registry.deleted = await self._writer.read(Journal.deleted_marks) | (
+                self._registry.deleted if self._writer.fault else set()
+            )
 
     def needs_loading(self, name: str) -> bool:
         return name not in self.resident and name in self._names
 
     async def load(self, name: str) -> None:
         async with self._loading:
-            if not self.needs_loading(name):
-                return
-            await self._writer.flush()
-            try:
-                recording, unsaved = await self._writer.read(partial(_restored, name))
-            except Exception as fault:
-                log.exception("cannot load recording %r", name)
-                raise InternalError(f"recording {shown(name)} cannot be loaded: {fault}") from None
-            self._admit(recording).unsaved = unsaved
-            self._changed(name, list(recording.streams))
+            await self._load(name)
+
+    async def _load(self, name: str) -> None:
+        if not self.needs_loading(name):
+            return
+        await self._writer.flush()
+        try:
+            recording, unsaved = await self._writer.read(lambda journal: journal.restore(name))
+        except InternalError:
+            log.exception("cannot load recording %r; its stored scores are kept", name)
+            raise
+        self._admit(recording).unsaved = unsaved
+        self._changed(name, recording.streams.values())
+
+    async def loaded(self, name: str) -> Recording | None:
+        while self.needs_loading(name):
+            await self.load(name)
+        return self._registry.recordings.get(name)
 
     async def evaluator(self, key: StreamKey) -> Evaluator | None:
-        name, system = key
-        while key in self.streams and self.needs_loading(name):
-            await self.load(name)
-        return self.resident[name].recording.streams[system] if key in self.streams else None
+        recording = await self.loaded(key[0]) if key in self.streams else None
+        run = recording.streams.get(key[1]) if recording else None
+        return run.evaluator if run else None
 
-    async def delete(self, message: Delete) -> None:
-        name = message.recording
+    async def runs(self, name: str) -> list[bytes]:
+        """The snapshots of all a recording's runs, the replaced ones too."""
+        if resident := self.resident.get(name):
+            return [self._encoded(resident, run) for run in resident.recording.runs.values()]
+        await self._writer.flush()
+        return await self._writer.read(lambda journal: journal.run_snapshots(name))
+
+    async def delete(self, message: Delete, sender: str) -> None:
+        name, whole = message.recording, message.system is None and message.run is None
         async with self._loading:
-            if name not in self._names:
-                raise InputError(f"there is no recording {shown(name)}")
-            self._names.remove(name)
-            self._drop(name)
-            self._writer.delete(name)
-            for key in [key for key in self.streams if key[0] == name]:
+            try:
+                await self._load(name)
+            except InternalError:
+                if not whole:
+                    raise
+                self._registry.recordings[name] = Recording(name, StreamSettings())  # it can still be deleted
+            gone, marks = self._registry.delete(message, sender)
+            self._writer.change(name).marks |= marks
+            if whole:
+                self._names.remove(name)
+                self._drop(name)
+                self._writer.delete(name)
+            else:
+                self._writer.change(name).deleted_runs |= {run.id for run in gone}
+            systems = [key[1] for key in self.streams if key[0] == name] if whole else []
+            for key in {(name, system) for system in systems + [run.system for run in gone if not run.replaced]}:
                 del self.streams[key]
+                self._producers.pop(key, None)
                 self._on_change(key)
-            log.info("deleted recording %r", name)
+            if not whole:
+                self._checkpoint(self.resident[name])  # as the journal can no longer be replayed from before it
+            log.info("deleted %s", message)
 
-    def apply(self, message: Message, raw: bytes, sender: str) -> None:
+    async def require_not_deleted(self, message: Message, sender: str) -> None:
+        await self.loaded(message.recording)
+        self._registry.require_not_deleted(message, sender)
+
+    def apply(self, message: Message, raw: bytes, sender: str, connection: Connected) -> None:
         """Its recording must not need loading."""
-        name, resident = message.recording, self.resident.get(message.recording)
-        source = REFERENCE_SOURCE if isinstance(message, Open) else message.source
-        if (resident is None and len(self._names) >= self._limits.streams) or (
-            len(self.streams) >= self._limits.streams
-            and source != REFERENCE_SOURCE
-            and (name, source) not in self.streams
+        name, resident, now = message.recording, self.resident.get(message.recording), time.time()
+        system = None if isinstance(message, Open) or message.source == REFERENCE_SOURCE else message.source
+        most = self._limits.streams
+        if (resident is None and len(self._names) >= most) or (
+            system and len(self.streams) >= most and (name, system) not in self.streams
         ):
-            raise LimitError(
-                f"the server is at its limit of {self._limits.streams:,} streams or recordings: delete some"
-            )
+            raise LimitError(f"the server is at its limit of {most:,} streams or recordings: delete some")
         try:
-            systems = self._registry.apply(message, sender)
-        except TooLateError:
+            changed = self._registry.apply(message, sender, now)
+        except (TooLateError, UnnamedRunError):  # these leave a mark
             if resident:
-                self._record(resident, Entry(sender, raw, False), list(resident.recording.streams))
+                self._record(resident, Entry(sender, raw, False, now), resident.recording.streams.values())
             raise
         except InternalError:
             self._drop(name)  # the journal has it as it was
@@ -141,20 +187,51 @@ class Hub:
             resident = self._admit(self._registry.recordings[name])
             self._names.add(name)
             self._writer.change(name).settings = protocol.encode(resident.recording.settings)
-        self._record(resident, Entry(sender, raw, systems is not None), systems or [])
+        entry = Entry(sender, raw, True, now)
+        if system and changed:
+            entry.run = None if message.run else changed[0].id
+            self._connect(name, changed[0], connection)
+        elif isinstance(message, Open) and (resumed := resident.recording.runs.get(message.run or "")):
+            self._connect(name, resumed, connection)
+            changed = [resumed]
+        self._record(resident, entry, changed)
+
+    def disconnect(self, connection: Connected) -> None:
+        for key in connection.streams & self._producers.keys():
+            self._producers[key][1].discard(connection)
+            if not self._producers[key][1]:
+                del self._producers[key]
+                self._on_change(key)
+
+    def _connect(self, name: str, run: Run, connection: Connected) -> None:
+        key = name, run.system
+        writing = self._producers.get(key)
+        if writing is None or writing[0] != run.id:
+            writing = self._producers[key] = run.id, set()
+        if connection not in writing[1]:
+            writing[1].add(connection)
+            connection.streams.add(key)
 
     def encoded_snapshot(self, key: StreamKey) -> bytes | None:
-        """None for a stream that was deleted."""
-        resident = self.resident.get(key[0])
-        if resident is None or key not in self.streams:
-            return self.streams.get(key)
+        """None for a stream that was deleted, and empty for one that has no score to show."""
+        snapshot, resident = self.streams.get(key), self.resident.get(key[0])
+        if resident and snapshot is not None:
+            with self._dropped_on_fault(key[0]):
+                snapshot = self._encoded(resident, resident.recording.streams[key[1]])
+        # Added last, so that a stored snapshot need not be decoded for it.
+        return snapshot and b'%s,"connected":%s}' % (snapshot[:-1], b"true" if key in self._producers else b"false")
+
+    def _encoded(self, resident: _Resident, run: Run) -> bytes:
+        pace = resident.paces[run.id].at(resident.heard, run.evaluator.committed) if run.evaluator else None
+        return protocol.encode(resident.recording.snapshot(run, pace))
+
+    @contextmanager
+    def _dropped_on_fault(self, name: str) -> Iterator[None]:
         try:
-            now = resident.recording.streams[key[1]].snapshot()
-            return protocol.encode_snapshot(*key, now, resident.paces[key[1]].at(resident.heard, now.committed))
+            yield
         except Exception:
-            log.exception("failed on a snapshot of %r", key)
-            self._drop(key[0])
-            return self.streams[key]
+            log.exception("failed on a snapshot of recording %r", name)
+            self._drop(name)
 
     async def sweep(self, everything: bool = False) -> None:
         """Move finished and idle recordings out of memory."""
@@ -187,41 +264,30 @@ class Hub:
         self.resident.pop(name, None)
         self._registry.recordings.pop(name, None)
 
-    def _record(self, resident: _Resident, entry: Entry, systems: list[str]) -> None:
+    def _record(self, resident: _Resident, entry: Entry, runs: Iterable[Run]) -> None:
         name = resident.recording.name
         self._writer.change(name).entries.append(entry)
         self.resident.move_to_end(name)
         resident.heard = time.monotonic()
         resident.unsaved += len(entry.message)
-        self._changed(name, systems)
+        self._changed(name, runs)
         if resident.unsaved > self._limits.checkpoint_bytes and resident.unsaved > resident.saved:
             self._checkpoint(resident)
 
-    def _changed(self, name: str, systems: list[str]) -> None:
-        for system in systems:
-            self.streams.setdefault(key := (name, system), b"")
+    def _changed(self, name: str, runs: Iterable[Run]) -> None:
+        for run in runs:
+            self.streams.setdefault(key := (name, run.system), b"")
             self._on_change(key)
 
     def _checkpoint(self, resident: _Resident) -> None:
-        recording, name = resident.recording, resident.recording.name
-        snapshots = {system: self.encoded_snapshot((name, system)) or b"" for system in recording.streams}
-        if name not in self.resident:  # a snapshot failed
-            return
-        change = self._writer.change(name)
-        change.before_checkpoint += change.entries
-        change.checkpoint, change.snapshots, change.entries = recording.to_bytes(), snapshots, []
-        self.streams.update({(name, system): snapshot for system, snapshot in snapshots.items()})
-        resident.unsaved, resident.saved = 0, len(change.checkpoint)
-
-
-def _restored(name: str, journal: Journal) -> tuple[Recording, int]:
-    """The checkpoint with the later events played onto it, and their size."""
-    stored = journal.recording(name)
-    assert stored
-    settings, checkpoint, covered = stored
-    recording, unsaved = Recording.restored(name, settings, checkpoint), 0
-    for entry in journal.entries(name, after=covered):
-        with suppress(TooLateError):
-            recording.apply(protocol.decode_message(entry.message), entry.sender)
-        unsaved += len(entry.message)
-    return recording, unsaved
+        name = resident.recording.name
+        with self._dropped_on_fault(name):
+            rows, state = (
+                run_rows(resident.recording, partial(self._encoded, resident)),
+                storage.dump(resident.recording),
+            )
+            change = self._writer.change(name)
+            change.before_checkpoint += change.entries
+            change.checkpoint, change.runs, change.entries = state, rows, []
+            self.streams.update({(name, row.system): row.snapshot for row in rows if not row.replaced})
+            resident.unsaved, resident.saved = 0, len(state)

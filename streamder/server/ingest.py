@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from hashlib import blake2b
+from operator import attrgetter
 from time import perf_counter
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -16,7 +17,7 @@ from streamder.formats.source import file_faults
 from streamder.live import protocol
 from streamder.live.protocol import Ack, Batch, Delete, Error, Refusal
 from streamder.live.remote import RemoteSide
-from streamder.server.hub import Hub
+from streamder.server.hub import Connected, Hub
 from streamder.server.journal import Receipt
 from streamder.server.metrics import Metrics
 from streamder.server.writer import JournalWriter
@@ -28,14 +29,16 @@ CACHED_PRODUCERS = 10_000
 class _RttmTarget(msgspec.Struct, forbid_unknown_fields=True):
     recording: Name
     source: Name
+    run: Name | None = None
     offset: float = 0.0
     gap: float = 0.0
 
 
-class Sender:
+class Sender(Connected):
     """One connection to `/ingest`. If its query names a side, it may also send RTTM text."""
 
     def __init__(self, query: dict[str, str]) -> None:
+        super().__init__()
         self.id = uuid4().hex
         self.turn_ends = 0.0
         self._rttm: RttmText | None = None
@@ -45,7 +48,7 @@ class Sender:
                 target = msgspec.convert(query, _RttmTarget, strict=False)
             except msgspec.ValidationError as error:
                 raise InputError(f"bad query: {error}") from None
-            side = RemoteSide(self._events.append, target.recording, target.source)
+            side = RemoteSide(self._events.append, target.recording, target.source, target.run)
             self._rttm = RttmText(side, offset=target.offset, gap=target.gap)
 
     def as_events(self, data: bytes) -> list[bytes] | None:
@@ -75,13 +78,17 @@ class Ingest:
         try:
             await self._writer.flush()
         except StorageError as fault:
-            replies = [r if isinstance(r, Error) else Error.of(fault, r.seq if r else None) for r in replies]
+            # A batch can safely be sent again. A lone event cannot: it is applied, and is stored when the disk allows.
+            replies = [Error.of(fault, reply.seq) if isinstance(reply, Ack) else reply for reply in replies]
         answers = [reply for reply in replies if reply]
         for answer in answers:
             for refusal in protocol.refusals_in(answer):
                 self._metrics.refusals.labels(refusal.code).inc()
         self._metrics.messages.inc(len(messages))
         return answers
+
+    def disconnect(self, sender: Sender) -> None:
+        self._hub.disconnect(sender)
 
     def stop(self) -> None:
         """Apply nothing more. A batch that is cut short goes on from there when it is sent again."""
@@ -99,7 +106,7 @@ class Ingest:
                 async with self._busy.setdefault(batch.producer, asyncio.Lock()):
                     return await self._receive_batch(batch, sender)
             for raw in [data] if events is None else events:
-                await self._apply(raw, sender.id)
+                await self._apply(raw, sender.id, sender)
                 await _share(sender)
         except StreamderError as error:
             return Error.of(error, batch.seq if batch else None)
@@ -108,9 +115,10 @@ class Ingest:
     async def _receive_batch(self, batch: Batch, sender: Sender) -> Ack:
         latest, receipt = await self._receipt(batch, blake2b(b"\n".join(batch.events), digest_size=16).digest())
         self._writer.note(batch.producer, batch.seq, receipt)
+        undone = await self._deleted_since(batch, receipt)
         for index in range(receipt.done, len(batch.events)):
             try:
-                await self._apply(bytes(batch.events[index]), batch.producer)
+                await self._apply(bytes(batch.events[index]), batch.producer, sender)
             except StorageError:
                 raise
             except StreamderError as error:
@@ -123,7 +131,18 @@ class Ingest:
         self._latest[batch.producer] = max(batch.seq, latest)
         if len(self._latest) > CACHED_PRODUCERS:
             self._latest.popitem(last=False)
-        return Ack(batch.seq, receipt.errors)
+        return Ack(batch.seq, sorted(receipt.errors + undone, key=attrgetter("index")) if undone else receipt.errors)
+
+    async def _deleted_since(self, batch: Batch, receipt: Receipt) -> list[Refusal]:
+        """For a batch that is sent again: the events that its first ack would call applied, but that are gone."""
+        refusals = []
+        for index in sorted(set(range(receipt.done)) - {refusal.index for refusal in receipt.errors}):
+            if not isinstance(message := protocol.decode_request(bytes(batch.events[index])), Delete):
+                try:
+                    await self._hub.require_not_deleted(message, batch.producer)
+                except ConflictError as error:
+                    refusals.append(Refusal(index, error.code, str(error)))
+        return refusals
 
     async def _receipt(self, batch: Batch, digest: bytes) -> tuple[int, Receipt]:
         """The producer's latest seq, and a receipt: blank for the next batch, and as stored for one sent again."""
@@ -137,15 +156,15 @@ class Ingest:
             raise ConflictError(f"batch {batch.seq} came before with other events")
         return latest, receipt or Receipt(digest)
 
-    async def _apply(self, raw: bytes, sender: str) -> None:
+    async def _apply(self, raw: bytes, sender: str, connection: Connected) -> None:
         if self._stopped:
             raise StorageError("the server is stopping; send this again later")
         message = protocol.decode_request(raw)
         if isinstance(message, Delete):
-            return await self._hub.delete(message)
+            return await self._hub.delete(message, sender)
         while self._hub.needs_loading(message.recording):
             await self._hub.load(message.recording)
-        self._hub.apply(message, raw, sender)
+        self._hub.apply(message, raw, sender, connection)
 
 
 async def _share(sender: Sender) -> None:

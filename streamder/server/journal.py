@@ -3,22 +3,43 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from streamder.core.model.errors import InputError, StorageError, require_known_format
-from streamder.live.protocol import Refusal, StreamKey
+from streamder.core.model.errors import (
+    InputError,
+    InternalError,
+    StorageError,
+    StreamderError,
+    listed,
+    require_known_format,
+    shown,
+)
+from streamder.core.model.events import REFERENCE_SOURCE
+from streamder.core.model.settings import StreamSettings
+from streamder.live import storage
+from streamder.live.protocol import Message, Open, Refusal, StreamKey, decode_message
+from streamder.live.recording import Recording
+from streamder.live.runs import Run, unnamed_run
 
 APPLICATION_ID = int.from_bytes(b"sDER")
-VERSION = 1
+VERSION = 2
 IN_MEMORY = ":memory:"
 REMEMBERED_BATCHES = 64
-REMEMBERED_SECONDS = 30 * 86400
+REMEMBERED_SECONDS = 30 * 86400  # for receipts, and for the writers of what was deleted
 
+RUN_TABLES = [
+    """CREATE TABLE runs (
+        recording TEXT REFERENCES recordings ON DELETE CASCADE, run TEXT, system TEXT NOT NULL,
+        replaced INTEGER NOT NULL, began REAL NOT NULL, heard REAL NOT NULL, snapshot BLOB NOT NULL,
+        PRIMARY KEY (recording, run)
+    )""",
+    "CREATE TABLE deleted (mark BLOB PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
+]
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE recordings (name TEXT PRIMARY KEY, settings BLOB NOT NULL, checkpointed INTEGER NOT NULL DEFAULT 0);
@@ -29,10 +50,7 @@ CREATE TABLE events (
     entries BLOB NOT NULL
 );
 CREATE INDEX events_by_recording ON events (recording, id);
-CREATE TABLE streams (
-    recording TEXT REFERENCES recordings ON DELETE CASCADE, system TEXT, snapshot BLOB NOT NULL,
-    PRIMARY KEY (recording, system)
-);
+{";".join(RUN_TABLES)};
 CREATE TABLE receipts (producer TEXT, seq INTEGER, at REAL, receipt BLOB, PRIMARY KEY (producer, seq)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
@@ -41,11 +59,28 @@ COMMIT;
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
-    """A message as it came. One that is not `applied` was a repeat or too late, and moved only a counter."""
+    """A message as it came. One that is not `applied` was refused, but left a mark: a counter, or a barred sender."""
 
     sender: str
     message: bytes
     applied: bool
+    at: float = 0.0  # wall time
+    run: str | None = None  # that it went to, if it named none itself
+
+    def run_of(self, message: Message) -> str | None:
+        """The run whose hypothesis this is part of."""
+        if isinstance(message, Open) or message.source == REFERENCE_SOURCE:
+            return None
+        return message.run or self.run or unnamed_run(message.source)
+
+
+class RunRow(NamedTuple):
+    run: str
+    system: str
+    replaced: bool
+    began: float
+    heard: float
+    snapshot: bytes
 
 
 class Receipt(msgspec.Struct):
@@ -63,10 +98,13 @@ class Change(msgspec.Struct):
     settings: bytes | None = None  # if it is new
     before_checkpoint: list[Entry] = []
     checkpoint: bytes | None = None
-    snapshots: dict[str, bytes] = {}
+    runs: list[RunRow] = []
+    deleted_runs: set[str] = set()  # whose events are erased, up to the checkpoint
     entries: list[Entry] = []
+    marks: set[bytes] = set()  # of deleted writers
 
 
+_UNSAVED = "EXISTS (SELECT 1 FROM events WHERE recording = name AND id > checkpointed)"
 Receipts: TypeAlias = dict[tuple[str, int], bytes]
 _decode_entries = msgspec.msgpack.Decoder(list[Entry]).decode
 
@@ -86,9 +124,11 @@ class Journal:
             else:
                 self._db = sqlite3.connect(f"{Path(path).resolve(strict=True).as_uri()}?mode=ro", uri=True)
             try:
-                is_new = self._check_format()
+                version = self._check_format()
                 if serving:
-                    self._take_over(is_new)
+                    self._take_over(is_new=not version)
+                if version == 1:
+                    self._upgrade(in_place=serving)
             except BaseException:
                 self.close()
                 raise
@@ -110,18 +150,58 @@ class Journal:
 
     def forget_old_producers(self) -> None:
         with self._faults(), self._db as db:
-            db.execute("DELETE FROM receipts WHERE at < ?", [time.time() - REMEMBERED_SECONDS])
+            for table in ("receipts", "deleted"):
+                db.execute(f"DELETE FROM {table} WHERE at < ?", [time.time() - REMEMBERED_SECONDS])
+
+    def deleted_marks(self) -> set[bytes]:
+        with self._faults():
+            return {mark for (mark,) in self._db.execute("SELECT mark FROM deleted")}
 
     def recordings(self) -> dict[str, bool]:
         """Every name, and whether it has events after its checkpoint."""
-        newer = "SELECT 1 FROM events WHERE recording = name AND id > checkpointed"
         with self._faults():
-            return dict(self._db.execute(f"SELECT name, EXISTS ({newer}) FROM recordings"))
+            return dict(self._db.execute(f"SELECT name, {_UNSAVED} FROM recordings"))
+
+    def has_unsaved_events(self, name: str) -> bool:
+        with self._faults():
+            return bool(self._db.execute(f"SELECT 1 FROM recordings WHERE name = ? AND {_UNSAVED}", [name]).fetchone())
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """All reads inside see the file as it was at the first, though a server goes on writing."""
+        self._db.execute("BEGIN")
+        yield
+        self._db.rollback()
 
     def snapshots(self) -> dict[StreamKey, bytes]:
         """Each stream's, as of its checkpoint."""
+        query = "SELECT recording, system, snapshot FROM runs WHERE NOT replaced"
         with self._faults():
-            return {(name, system): text for name, system, text in self._db.execute("SELECT * FROM streams")}
+            return {(name, system): text for name, system, text in self._db.execute(query)}
+
+    def run_snapshots(self, name: str) -> list[bytes]:
+        """Those of all a recording's runs, as of its checkpoint."""
+        with self._faults():
+            return [text for (text,) in self._db.execute("SELECT snapshot FROM runs WHERE recording = ?", [name])]
+
+    def restore(self, name: str) -> tuple[Recording, int]:
+        """A recording's checkpoint with the later events played onto it, and the size of those."""
+        stored = self.recording(name)
+        if stored is None:
+            raise InputError(f"there is no recording {shown(name)}, only {listed(self.recordings()) or 'none'}")
+        settings, state, covered = stored
+        try:
+            recording = (
+                storage.load(state) if state else Recording(name, msgspec.json.decode(settings, type=StreamSettings))
+            )
+            unsaved = 0
+            for entry in self.entries(name, after=covered):
+                with nullcontext() if entry.applied else suppress(StreamderError):
+                    recording.apply(decode_message(entry.message), entry.sender, entry.at)
+                unsaved += len(entry.message)
+        except Exception as fault:
+            raise InternalError(f"recording {shown(name)} cannot be loaded: {fault}") from fault
+        return recording, unsaved
 
     def recording(self, name: str) -> tuple[bytes, bytes | None, int] | None:
         """Its settings, its checkpoint, and the last row of events that this covers."""
@@ -149,21 +229,31 @@ class Journal:
         if change.settings is not None:
             db.execute("INSERT INTO recordings (name, settings) VALUES (?, ?)", [name, change.settings])
         self._append(name, change.before_checkpoint)
+        if change.deleted_runs:
+            self._erase(name, change.deleted_runs)
         if change.checkpoint is not None:
             latest = "SELECT coalesce(max(id), 0) FROM events WHERE recording = name"
             db.execute(f"UPDATE recordings SET checkpointed = ({latest}) WHERE name = ?", [name])
             db.execute("REPLACE INTO checkpoints VALUES (?, ?)", [name, change.checkpoint])
-            db.executemany(
-                "REPLACE INTO streams VALUES (?, ?, ?)", [(name, *each) for each in change.snapshots.items()]
-            )
+            db.execute("DELETE FROM runs WHERE recording = ?", [name])
+        db.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [(name, *row) for row in change.runs])
         self._append(name, change.entries)
+        db.executemany("REPLACE INTO deleted VALUES (?, ?)", [(mark, time.time()) for mark in change.marks])
+
+    def _erase(self, name: str, runs: set[str]) -> None:
+        rows = self._db.execute("SELECT id FROM events WHERE recording = ?", [name]).fetchall()
+        for row in rows:
+            entries = _decode_entries(self._db.execute("SELECT entries FROM events WHERE id = ?", row).fetchone()[0])
+            kept = [entry for entry in entries if not _is_of(entry, runs)]
+            if len(kept) < len(entries):
+                self._db.execute("UPDATE events SET entries = ? WHERE id = ?", [msgspec.msgpack.encode(kept), *row])
 
     def _append(self, name: str, entries: list[Entry]) -> None:
         if entries:
             self._db.execute("INSERT INTO events VALUES (NULL, ?, ?)", [name, msgspec.msgpack.encode(entries)])
 
-    def _check_format(self) -> bool:
-        """Whether the file is still empty."""
+    def _check_format(self) -> int:
+        """The file's format, or 0 if it is still empty."""
         application, version, tables = (
             self._db.execute(query).fetchone()[0]
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
@@ -171,7 +261,21 @@ class Journal:
         if tables and application != APPLICATION_ID:
             raise InputError(f"{self._path} is not a streamder journal")
         require_known_format(self._path, version, VERSION)
-        return not tables
+        return int(version) if tables else 0
+
+    def _upgrade(self, in_place: bool) -> None:
+        """All at once or not at all. A reader upgrades a temporary copy, as an older server may be using the file."""
+        from streamder.server.migrations import from_format_1  # it builds on this module
+
+        if not in_place:
+            with closing(self._db) as original:
+                self._db = sqlite3.connect("")
+                original.backup(self._db)
+        with self._db as db:
+            db.execute("BEGIN")
+            for name, change in from_format_1(self, db):
+                self._write_change(name, change)
+            db.execute(f"PRAGMA user_version = {VERSION}")
 
     def _take_over(self, is_new: bool) -> None:
         if self._path != IN_MEMORY:
@@ -205,3 +309,15 @@ class Journal:
 def _create_private(path: Path) -> None:
     if not path.exists():
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+def _is_of(entry: Entry, runs: set[str]) -> bool:
+    """Whether it is one of these runs' hypothesis events, or their `open`. The reference may serve others still."""
+    message = decode_message(entry.message)
+    return (message.run if isinstance(message, Open) else entry.run_of(message)) in runs
+
+
+def run_rows(recording: Recording, snapshot: Callable[[Run], bytes]) -> list[RunRow]:
+    return [
+        RunRow(run.id, run.system, run.replaced, run.began, run.heard, snapshot(run)) for run in recording.runs.values()
+    ]

@@ -31,12 +31,16 @@ def page(path: str) -> Response | None:
 async def data(path: str, query: dict[str, str], hub: Hub, feed: Feed, metrics: Metrics) -> tuple[bytes, str]:
     if path == "/api/streams":
         return b"[%s]" % b",".join(feed.present(Filter.of(query)).values()), JSON
+    if path == "/api/runs":
+        return b"[%s]" % b",".join(await hub.runs(query.get("recording", ""))), JSON
     if path == "/api/schema":
         return encode(schema()), JSON
     if path == "/metrics":
         return generate_latest(metrics.registry), CONTENT_TYPE_LATEST
     if path not in ("/api/history", "/api/timeline"):
-        raise Denied(HTTPStatus.NOT_FOUND, "there are /, /ingest, /feed, /api/streams, /metrics and /healthz")
+        raise Denied(
+            HTTPStatus.NOT_FOUND, "there are /, /ingest, /feed, /api/streams, /api/runs, /metrics and /healthz"
+        )
     live = await hub.evaluator((query.get("recording", ""), query.get("system", "")))
     if live is None:
         raise Denied(HTTPStatus.NOT_FOUND, "no such stream")

@@ -41,7 +41,7 @@ class JournalWriter:
         return self._gathering.changes[recording]
 
     def delete(self, recording: str) -> None:
-        self._gathering.changes[recording] = Change(deleted=True)
+        self._gathering.changes[recording] = Change(deleted=True, marks=self.change(recording).marks)
 
     def note(self, producer: str, seq: int, receipt: Receipt) -> None:
         """The receipt is written as it stands when this group's changes are."""

@@ -45,11 +45,28 @@ def score(
 
 
 def pool(results: DataFrame) -> DataFrame:
-    """Each system's corpus score, from one row for each of its recordings."""
-    scores = results.groupBy("system", "settings").agg(sql.collect_list(sql.struct(*SECONDS)).alias("scores"))
+    """Each system's corpus score, from the rows of `score` or of `snapshots`.
+
+    Streams that were not scored against their recording's latest reference are pooled apart, as `other_reference`.
+    """
+    if "type" in results.columns:
+        results = _last_snapshots(results)
+    other = sql.coalesce("other_reference", sql.lit(False)) if "other_reference" in results.columns else sql.lit(False)
+    grouped = results.groupBy("system", "settings", other.alias("other_reference"))
+    scores = grouped.agg(sql.collect_list(sql.struct(*SECONDS)).alias("scores"))
     pooled = sql.udf(_pooled, schema(dict.fromkeys(("der", *SECONDS), "double")), useArrow=False)("scores")
     rows = scores.withColumns({"recordings": sql.size("scores").cast("bigint"), "pooled": pooled})
-    return rows.select("system", "recordings", "pooled.*", "settings")
+    return rows.select("system", "recordings", "pooled.*", "settings", "other_reference")
+
+
+def _last_snapshots(rows: DataFrame) -> DataFrame:
+    """Each stream's last row, unless that says that its run was replaced or deleted, or has failed or expired."""
+    within_event = sql.array_position(sql.lit(["replaced", "snapshot", "expired", "deleted"]), rows["type"])
+    order = sql.struct(*[name for name in ("since", "events") if name in rows.columns], within_event)
+    streams = rows.where(rows["type"] != "error").groupBy("recording", "system")
+    last = streams.agg(sql.max_by(sql.struct(*rows.columns), order).alias("last")).select("last.*")
+    failed = sql.coalesce("failed", sql.lit(False)) if "failed" in rows.columns else sql.lit(False)
+    return last.where((last["type"] == "snapshot") & ~failed)
 
 
 def _pooled(rows: list[tuple[float, float, float, float]]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """One recording between micro-batches: its saved bytes, the rows that events give, and when to let go."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import msgspec
@@ -17,12 +19,14 @@ from streamder.core.model.errors import (
 )
 from streamder.core.model.settings import StreamSettings
 from streamder.core.model.ticks import SECOND, to_duration
-from streamder.live import protocol
+from streamder.live import protocol, storage
+from streamder.live.protocol import Delete, Deleted, encode, is_hypothesis
 from streamder.live.recording import Recording
 from streamder.live.registry import Registry
-from streamder.spark.rows import SCORE_COLUMNS, score_cells
+from streamder.live.runs import Run, unnamed_run
+from streamder.spark.rows import SCORE_COLUMNS
 
-VERSION = 1
+VERSION = 2
 COLUMNS = {
     **dict.fromkeys(("type", "recording", "system"), "string"),
     "events": "bigint",
@@ -30,8 +34,11 @@ COLUMNS = {
     "committed": "double",
     **SCORE_COLUMNS,
     "rtf": "double",
-    **dict.fromkeys(("settings", "code", "message", "event", "json"), "string"),
+    **dict.fromkeys(("settings", "code", "message", "event", "json", "run"), "string"),
+    **dict.fromkeys(("failed", "other_reference"), "boolean"),
+    "since": "double",
 }
+_FROM_SNAPSHOT = ("system", "run", "finished", "failed", "other_reference", "committed", "rtf", *SCORE_COLUMNS)
 Row: TypeAlias = dict[str, Any]
 
 
@@ -54,23 +61,32 @@ class Timeouts(NamedTuple):
 
 
 class _Saved(msgspec.Struct):
+    recording: bytes | None = None
+    events: int = 0
+    since: float = msgspec.field(default_factory=time.time)  # when that count began
+    quiet: bool = False  # half of the idle wait has passed
+    freed: bool = False  # only the scores are kept
+    expired: bool = False  # it was freed unfinished, so events that name no run could be only the later part of one
+    deleted: set[bytes] = set()
+
+
+class _Saved1(msgspec.Struct):
     settings: bytes
-    recording: bytes | None  # None once only its name is kept
+    recording: bytes | None  # None once it was freed
     events: int
     quiet: bool
     expired: bool
-    done: list[str]
+    done: list[str]  # the systems that had finished when it was freed
 
 
 class RecordingState:
-    _expired: bool  # it was dropped unfinished, so a new start would score only its later part
-    _done: list[str]  # the systems that had finished when it was freed, which must not be scored twice
-    _events: int
-    _quiet: bool
+    _registry: Registry
+    _saved: _Saved
 
     def __init__(self, name: str, saved: bytes | None, defaults: StreamSettings, timeouts: Timeouts) -> None:
-        self._name, self._registry, self._timeouts = name, Registry(lambda _: defaults), timeouts
-        self._load(saved)
+        self._name, self._defaults, self._timeouts, self._bytes = name, defaults, timeouts, saved
+        self._now = time.time()
+        self._load()
 
     @property
     def _recording(self) -> Recording | None:
@@ -80,63 +96,75 @@ class RecordingState:
         """Apply a micro-batch's events in order. Returns the refusals, and a snapshot of each stream that changed."""
         faults: dict[int, InternalError] = {}
         while True:
-            self._quiet = False
+            self._saved.quiet = False
             rows: list[Row] = []
-            changed: set[str] = set()
+            changed: dict[str, Run] = {}
             for index, line in enumerate(lines):
-                self._events += 1
+                self._saved.events += 1
                 try:
                     if index in faults:
                         rows.append(self._refusal(faults[index], line.event))
-                        continue
-                    self._apply(line, rows, changed)
+                    else:
+                        self._apply(line, rows, changed)
                 except InternalError as fault:
                     faults[index] = fault
-                    self._load(self._saved)  # and go through the micro-batch again, without that event
+                    self._load()  # and go through the micro-batch again, without that event
                     break
                 except StreamderError as error:
                     rows.append(self._refusal(error, line.event))
             else:
-                return rows + [self._snapshot(system) for system in sorted(changed)]
+                return rows + self._snapshots("snapshot", changed.values())
 
     def time_out(self) -> list[Row]:
-        recording = self._recording
-        if recording is None or recording.finished:
-            self._done = [*self._done, *recording.streams] if recording else []
-            self._registry.recordings, self._expired = {}, False
-            return []
-        if not self._quiet:
-            # The wait is in two halves, so that the time for which a query was stopped can use up only one.
-            self._quiet = True
-            return []
-        rows = [self._snapshot(system) for system, stream in recording.streams.items() if stream.waiting_for]
-        self._registry.recordings, self._expired = {}, True
-        return [row | {"type": "expired"} for row in rows or [self._row("expired", None)]]
+        recording, saved, rows = self._recording, self._saved, []
+        if recording is None or saved.freed:
+            self._registry = Registry(lambda _: self._defaults)
+            saved.expired = False
+        elif recording.finished or saved.quiet:
+            if not recording.finished:
+                unfinished = [run for run in recording.streams.values() if run.evaluator and run.evaluator.waiting_for]
+                rows, saved.expired = self._snapshots("expired", unfinished) or [self._row("expired", None)], True
+            recording.release()
+            saved.freed = True
+        else:
+            saved.quiet = True  # the wait is in two halves, so that a query's being stopped can use up only one
+        return rows
 
     def kept(self) -> tuple[bytes, float] | None:
         """The bytes to keep, if any, and the seconds after which to time out."""
-        recording, timeouts = self._recording, self._timeouts
-        if recording:
-            settings, checkpoint = protocol.encode(recording.settings), recording.to_bytes()
+        recording, saved, timeouts = self._recording, self._saved, self._timeouts
+        saved.recording, saved.deleted = storage.dump(recording) if recording else None, self._registry.deleted
+        if recording and not saved.freed:
             seconds = timeouts.linger if recording.finished else timeouts.idle / 2
-        elif self._expired or self._done:
-            settings, checkpoint, seconds = b"", None, timeouts.remember
+        elif recording or saved.expired or saved.deleted:
+            seconds = timeouts.remember
         else:
             return None
-        saved = _Saved(settings, checkpoint, self._events, self._quiet, self._expired, self._done)
         return bytes([VERSION]) + msgspec.msgpack.encode(saved), seconds
 
-    def _load(self, data: bytes | None) -> None:
-        saved = _Saved(b"", None, 0, False, False, [])
-        if data:
-            require_known_format("this checkpoint", data[0], VERSION)
-            saved = msgspec.msgpack.decode(data[1:], type=_Saved)
-        self._saved, self._expired, self._done = data, saved.expired, saved.done
-        self._events, self._quiet = saved.events, saved.quiet
-        if saved.recording:
-            self._registry.recordings[self._name] = Recording.restored(self._name, saved.settings, saved.recording)
+    def _load(self) -> None:
+        self._registry, self._saved, data = Registry(lambda _: self._defaults), _Saved(), self._bytes
+        if not data:
+            return
+        require_known_format("this checkpoint", data[0], VERSION)
+        self._saved = self._from_format_1(data[1:]) if data[0] == 1 else msgspec.msgpack.decode(data[1:], type=_Saved)
+        self._registry.deleted = self._saved.deleted
+        if self._saved.recording:
+            self._registry.recordings[self._name] = storage.load(self._saved.recording)
 
-    def _apply(self, line: Line, rows: list[Row], changed: set[str]) -> None:
+    def _from_format_1(self, data: bytes) -> _Saved:
+        old = msgspec.msgpack.decode(data, type=_Saved1)
+        recording = Recording(self._name, self._defaults)
+        if old.recording:
+            recording = storage.load_format_1(self._name, old.settings, old.recording, self._now)
+        for system in old.done:  # their scores were not kept
+            recording.runs[unnamed_run(system)] = Run(
+                unnamed_run(system), system, None, 0, self._now, self._now, {}, None
+            )
+        state = storage.dump(recording) if old.recording or old.done else None
+        return _Saved(state, old.events, quiet=old.quiet, freed=not old.recording, expired=old.expired)
+
+    def _apply(self, line: Line, rows: list[Row], changed: dict[str, Run]) -> None:
         if len(line.event) > protocol.MAX_MESSAGE_BYTES:
             raise LimitError(f"the event is past the limit of {protocol.MAX_MESSAGE_BYTES:,} bytes")
         message = protocol.decode_request(line.event)
@@ -144,36 +172,54 @@ class RecordingState:
             raise InputError("the event's place in the order is null")
         if message.recording != self._name:
             raise InputError("the event names its recording more than once")
-        if isinstance(message, protocol.Delete):
-            rows += [self._snapshot(system) for system in sorted(changed)]
-            for system in self._recording.streams if self._recording else ():
-                rows.append(self._row("deleted", protocol.encode(protocol.Deleted(self._name, system)), system=system))
-            self._registry.recordings, self._expired, self._done = {}, False, []
+        if isinstance(message, Delete):
+            rows += self._snapshots("snapshot", changed.values())
             changed.clear()
+            rows += self._delete(message, line.producer)
             return
-        if self._expired:
+        if self._saved.expired and not message.run:
             raise ClosedError(f"recording {shown(self._name)} was idle and has expired: delete it, and send it anew")
-        if (source := getattr(message, "source", None)) in self._done:
-            raise ClosedError(f"system {shown(source)} has finished on recording {shown(self._name)}")
-        streams = self._recording.streams if self._recording else {}
-        finished = {system for system, stream in streams.items() if not stream.waiting_for}
+        before = dict(self._recording.streams) if self._recording else {}
         try:
-            # A close that is sent again must not give a second final row, which would be pooled twice.
-            changed.update(set(self._registry.apply(message, line.producer) or ()) - finished)
+            runs = self._registry.apply(message, line.producer, self._now)
         except TooLateError:
-            changed.update(streams.keys() - finished)  # they count such events
+            changed |= {system: run for system, run in before.items() if run.evaluator and not run.closed}  # it counts
             raise
+        self._saved.freed = self._saved.freed and not (runs or message.run or not is_hypothesis(message))
+        for run in runs:
+            if (old := before.get(run.system, run)) is not run:
+                rows += self._snapshots("replaced", [old])
+            changed[run.system] = run
 
-    def _snapshot(self, system: str) -> Row:
-        assert self._recording
-        now = self._recording.streams[system].snapshot()
-        cells = score_cells(now) | {"finished": now.finished, "committed": now.committed, "rtf": now.rtf}
-        return self._row("snapshot", protocol.encode_snapshot(self._name, system, now), system=system, **cells)
+    def _delete(self, message: Delete, sender: str) -> list[Row]:
+        whole = message.system is None and message.run is None
+        if whole:
+            self._saved.expired = self._saved.freed = False
+            if self._recording is None:
+                return []
+        gone, _ = self._registry.delete(message, sender)
+        # Deleting a whole recording is how its state is freed, and leaves its score in the pool.
+        return [
+            self._row("deleted", encode(Deleted(self._name, run.system)), system=run.system, run=run.id)
+            | {"finished": None if whole else run.closed}
+            for run in gone
+            if not run.replaced
+        ]
+
+    def _snapshots(self, kind: str, runs: Iterable[Run]) -> list[Row]:
+        rows = []
+        for run in sorted(runs, key=attrgetter("system")):
+            assert self._recording
+            now = self._recording.snapshot(run)
+            cells = {name: now.get(name) for name in _FROM_SNAPSHOT} | {"settings": str(self._recording.settings)}
+            cells["finished"] = now.get("finished", True)
+            rows.append(self._row(kind, encode(now), **cells))
+        return rows
 
     def _refusal(self, error: StreamderError, event: bytes) -> Row:
         cells = {"code": error.code, "message": str(error), "event": protocol.excerpt(event)}
-        return self._row("error", protocol.encode(protocol.Error.of(error)), **cells)
+        return self._row("error", encode(protocol.Error.of(error)), **cells)
 
     def _row(self, kind: str, json: bytes | None, **cells: Any) -> Row:
-        known = {"type": kind, "recording": self._name, "events": self._events, "json": json and json.decode()}
-        return dict.fromkeys(COLUMNS) | known | cells
+        known = {"type": kind, "recording": self._name, "events": self._saved.events, "since": self._saved.since}
+        return dict.fromkeys(COLUMNS) | known | {"json": json and json.decode()} | cells

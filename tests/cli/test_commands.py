@@ -1,11 +1,13 @@
 import csv
 import json
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
+from servers import eventually
 
 
 @pytest.fixture
@@ -115,3 +117,21 @@ def test_clock_check_is_reported_and_not_applied(cli, files, write):
     report = json.loads(outcome.out)
     assert (report["clock"]["offset"], report["overall"]["miss"]) == (0.5, 0.5)
     assert "0.500 s late" in outcome.err
+
+
+def test_json_holds_no_character_that_a_terminal_acts_on(cli, write):
+    label = "\u009b2J\u202e\x7f张"
+    path = write("both.rttm", rttm([(label, 0, 1)], label))
+    for command in (["score", "--format", "json"], ["watch", "--idle", 0]):
+        out = cli(*command, "-r", path, "-s", path).out.splitlines()[-1]
+        assert (out.isprintable(), "张" in out, json.dumps(label) in json.dumps(json.loads(out))) == (True,) * 3
+
+
+def test_replay_after_an_interrupted_replay(cli, files, server):
+    replay = ["replay", *map(str, files), "--url", server.url, "--rtf", "0.25"]
+    with subprocess.Popen([sys.executable, "-m", "streamder", *replay]) as first:
+        eventually(server.streams)
+        first.send_signal(signal.SIGINT)
+    assert (first.returncode, server.snapshot("r", "hyp")["failure"]) == (130, "KeyboardInterrupt")
+    assert cli(*replay, "--speed", "max").status == 0
+    assert (parts(server.snapshot("r", "hyp")), server.snapshot("r", "hyp")["rtf"]) == (SECONDS, 0.25)

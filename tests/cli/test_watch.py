@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from threading import Timer
 import pytest
 
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
-from servers import PATIENCE, event, whole
+from servers import PATIENCE, event, turn, whole
 
 
 @contextmanager
@@ -94,3 +95,28 @@ def test_a_stream_that_is_left_out_is_taken_back(cli, write):
     ]
     lines = map(json.loads, cli("watch", *files, "--idle", 0, "--skip-unmatched").out.splitlines())
     assert {line["recording"]: line["type"] for line in lines} == {"r": "snapshot", "odd": "deleted"}
+
+
+def test_a_rewrite_in_the_middle_of_a_file_that_also_grows(write):
+    turns = [("AB"[n % 2], n, n + 1) for n in range(900)]
+    swapped = [("BA"[n % 2] if 200 <= n < 600 else speaker, n, end) for speaker, n, end in turns]
+    growing = write("hyp.rttm", rttm(swapped[:800]))
+    with watching("-r", write("ref.rttm", rttm(turns)), "-s", growing) as process:
+        assert until(process, lambda now: now["committed"] == 799)["der"] > 0.4
+        with growing.open("r+") as file:
+            file.write(rttm(turns))
+        assert until(process, lambda now: now["committed"] == 899 and not now["der"])
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_process_substitution(write):
+    files = write("ref.rttm", rttm(REFERENCE)), write("hyp.rttm", rttm(HYPOTHESIS))
+    command = ["bash", "-c", '"$0" -m streamder watch -r <(cat "$1") -s <(sleep 0.2; cat "$2")', sys.executable, *files]
+    assert parts(json.loads(subprocess.check_output(command, timeout=PATIENCE).splitlines()[-1])) == SECONDS
+
+
+def test_a_failed_run_is_not_finished(cli, write):
+    events = [*whole("reference", REFERENCE), turn("s", "x", 1, 2), event("fail", "s", reason="no GPU")]
+    outcome = cli("watch", "-s", write("all.jsonl", "\n".join(map(json.dumps, events))), "--idle", 0)
+    final = json.loads(outcome.out.splitlines()[-1])
+    assert (final["finished"], final["committed"], outcome.err) == (False, 1, "notice: r: s failed: no GPU\n")

@@ -1,5 +1,10 @@
 import asyncio
 import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
 
 import numpy as np
 import pytest
@@ -7,7 +12,7 @@ import pytest
 import streamder
 from relay import unreliable
 from samples import HYPOTHESIS, REFERENCE, SECONDS, feed, parts, rttm
-from servers import ServerThread, whole
+from servers import PATIENCE, ServerThread, whole
 from streamder.simulation import System, conversation
 
 
@@ -81,16 +86,94 @@ def test_dropped_connections_change_no_number(server, cli, write, seed):
     dropped, steady = server.snapshot("r", "dropped"), server.snapshot("r", "steady")
     assert len(cuts) >= 5
     assert parts(dropped) == parts(streamder.score(files[1], files[3]))
-    # When the mapping is seen to change depends on when snapshots are taken.
-    assert {name for name in steady if dropped[name] != steady[name]} <= {
-        "system",
-        "mapping_changes",
-        "mapping_change_count",
-        "pace",
-    }
+    assert {name for name in steady if dropped[name] != steady[name]} <= {"system", "run", "began", "heard", "pace"}
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:8765", "ws://127.0.0.1:99999", "ws://["])
 def test_a_bad_url_is_named(url):
     with pytest.raises(streamder.InputError, match="ws://HOST:PORT"):
         streamder.connect(url, recording="r")
+
+
+def program(code, *arguments, **options):
+    command = [
+        sys.executable,
+        "-c",
+        f"import os, signal, sys, streamder\n{textwrap.dedent(code)}",
+        *map(str, arguments),
+    ]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_is_refused(server):
+    done = program(
+        """
+        with streamder.connect(sys.argv[1], recording="r") as live:
+            if not os.fork():
+                live.hypothesis.add("x", 0, 1)
+            print(os.wait()[1] > 0)
+            live.hypothesis.add("y", 0, 1)
+        """,
+        server.url,
+    )
+    assert (done.stdout, "does not survive a fork" in done.stderr) == ("True\n", True)
+    assert not server.snapshot("r", "system")["failed"]
+
+
+@pytest.mark.parametrize("leaving", ["with live: lose(); raise KeyboardInterrupt", "live.__enter__(); lose()"])
+def test_events_that_could_not_be_delivered_are_counted(served, leaving):
+    code = f"""
+        live = streamder.connect(sys.argv[1], recording="r")
+        def lose():
+            os.kill(int(sys.argv[2]), signal.SIGSTOP)
+            for time in range(7):
+                live.hypothesis.advance(time)
+        {leaving}
+    """
+    assert "7 events may be lost" in program(code, served.url, served.process.pid).stderr
+
+
+def test_events_are_delivered_as_python_exits(server):
+    program('streamder.connect(sys.argv[1], recording="r").__enter__().hypothesis.advance(9)', server.url)
+    assert server.snapshot("r", "system")["watermark"] == 9
+
+
+@pytest.mark.parametrize("variable", ["HTTPS_PROXY", "http_proxy", "ws_proxy"])
+def test_loopback_is_reached_directly_whatever_the_proxy(server, monkeypatch, variable):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{unused.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with streamder.connect(server.url, recording="r") as live:
+            assert parts(feed(live, REFERENCE, HYPOTHESIS).finish()) == SECONDS
+
+
+def test_a_full_queue_waits_for_a_healthy_server(server):
+    with streamder.connect(server.url, recording="r", queue=50, reference=False) as live:
+        for second in range(5000):
+            live.hypothesis.add("x", second, second + 1)
+    assert live.snapshot().committed == 5000
+
+
+def test_a_refusal_holds_no_control_character(server):
+    with streamder.connect(server.url, recording="r") as live:
+        live.hypothesis.stop("\u009b2J\u202e", 1)
+        with pytest.raises(streamder.InputError) as refusal:
+            live.flush()
+    assert str(refusal.value).isprintable()
+
+
+def test_a_list_or_a_file_of_turns_goes_to_any_side(server, write):
+    file, local = write("all.rttm", rttm(REFERENCE[::-1]) + rttm(HYPOTHESIS, "other")), streamder.Evaluator()
+    with pytest.raises(streamder.InputError, match="'other', 'r': choose one"):
+        streamder.send_turns(local.reference, file)
+    streamder.send_turns(local.reference, file, recording="r")
+    streamder.send_turns(local.hypothesis, HYPOTHESIS[::-1])
+    with streamder.connect(server.url, recording="r") as remote:
+        streamder.send_turns(remote.reference, file)
+        streamder.send_turns(remote.hypothesis, file, recording="other")
+    assert [(parts(now), now.finished, now.late) for now in (local.snapshot(), remote.snapshot())] == [
+        (SECONDS, True, 0)
+    ] * 2

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -112,7 +111,7 @@ def test_the_file_is_private_and_served_once(served, cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("script", "cause"),
-    [("PRAGMA user_version = 2", "upgrade streamder"), ("PRAGMA application_id = 7", "not a streamder journal")],
+    [("PRAGMA user_version = 3", "upgrade streamder"), ("PRAGMA application_id = 7", "not a streamder journal")],
 )
 def test_newer_and_foreign_files_are_refused(tmp_path, cli, script, cause):
     with ServerThread(db=tmp_path / "j"):
@@ -122,22 +121,6 @@ def test_newer_and_foreign_files_are_refused(tmp_path, cli, script, cause):
     assert cause in cli("export", "r", "--format", "jsonl", "--db", tmp_path / "j").err
     with pytest.raises(AssertionError, match=cause), ServerProcess(tmp_path, "--db", "j"):
         pass
-
-
-def test_a_journal_of_format_1_opens_and_goes_on(tmp_path):
-    """The fixture has a checkpoint, later events, an open turn, a revision and a receipt. Never write it anew."""
-    with closing(sqlite3.connect(tmp_path / "j")) as db:
-        db.executescript((Path(__file__).parents[1] / "data/journal-1.sql").read_text())
-    with ServerThread(db=tmp_path / "j") as server, server.socket("/ingest") as ingest:
-        assert (
-            ask(
-                ingest,
-                {"producer": "p", "seq": 3, "events": [event("stop", "s", speaker="y", time=10), event("close", "s")]},
-            )["errors"]
-            == []
-        )
-        final = server.snapshot("r", "s")
-    assert (parts(final), final["relabelled"], final["first_pass"]["confusion"]) == (SECONDS, 1, 2)
 
 
 @pytest.mark.parametrize(("idle_seconds", "resident"), [(300, 1), (0, 0)])
@@ -159,6 +142,7 @@ def test_a_failure_in_one_stream_touches_nothing_else(server, poison):
 def test_export_replay_and_delete(served, server, cli, write, tmp_path):
     with streamder.connect(served.url, recording="r", system="s", collar=0.25) as remote:
         feed(remote, REFERENCE, [("Dr X", 0, 5), ("z", 6, 10), (None, 11, 12)])
+        remote.reference.close()
         remote.hypothesis.advance(12, compute=3)
         remote.hypothesis.replace(6, 10, [("y", 6, 10)])
     export = ["export", "r", "--db", tmp_path / "streamder.db", "--system"]
@@ -171,12 +155,9 @@ def test_export_replay_and_delete(served, server, cli, write, tmp_path):
     events = write("s.jsonl", cli(*export, "s", "--format", "jsonl").out)
     assert cli("replay", "--events", events, "--url", server.url, "--speed", "max").status == 0
     before, after = served.snapshot("r", "s"), server.snapshot("r", "s")
-    assert {name for name in before if before[name] != after[name]} <= {
-        "mapping_changes",
-        "mapping_change_count",
-        "pace",
-    }
-    assert "streamder delete" in cli("replay", "--events", events, "--url", served.url, "--speed", "max").err
+    assert {name for name in before if before[name] != after[name]} <= {"run", "began", "heard", "pace"}
+    assert cli("replay", "--events", events, "--url", served.url, "--speed", "max").status == 0
+    assert [(parts(run), run["rtf"]) for run in served.runs().values()] == [(parts(before), before["rtf"])] * 2
 
     with served.socket("/feed") as viewer:
         assert cli("delete", "r", "--url", served.url).status == 0
@@ -187,3 +168,36 @@ def test_export_replay_and_delete(served, server, cli, write, tmp_path):
     assert "no recording 'r'" in cli(*export, "s").err
     assert not served.send({"type": "open", "recording": "r", "collar": 1}, turn("s", "x", 0, 1))
     assert json.loads(cli(*export, "s", "--format", "jsonl").out.splitlines()[0])["collar"] == 1
+
+
+def test_a_lone_event_on_a_full_disk_is_not_asked_for_again(served):
+    import resource
+
+    resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+    with served.socket("/ingest") as ingest:
+        ingest.send(json.dumps(event("advance", "s", time=10, compute=1)))
+        eventually(lambda: served.get("/healthz")[0] == 503)
+        resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        assert ask(ingest, {"producer": "p", "seq": 1, "events": []})["type"] == "ack"
+    served.__exit__()
+    assert served.__enter__().snapshot("r", "s")["rtf"] == 0.1
+
+
+def test_mapping_changes_survive_a_kill(served):
+    served.send(*whole("reference", [("A", 0, 300)]), *whole("s", [("x", 0, 100), ("y", 100, 300)]))
+    served.__exit__()
+    assert served.__enter__().snapshot("r", "s")["mapping_changes"] == [
+        {"time": 205, "speaker": "x", "old": "A", "new": None}
+    ]
+
+
+def test_a_recording_that_cannot_be_replayed_keeps_its_scores_and_can_be_deleted(tmp_path, cli):
+    with ServerThread(db=tmp_path / "j") as server:
+        server.send(*whole("reference", REFERENCE), *whole("s", HYPOTHESIS))
+    with closing(sqlite3.connect(tmp_path / "j")) as db, db:
+        db.execute("INSERT INTO events VALUES (NULL, 'r', x'c1')")
+    assert "71.43%" in cli("runs", "--db", tmp_path / "j").out
+    with ServerThread(db=tmp_path / "j") as server:
+        assert "cannot be loaded" in server.send(turn("t", "x", 0, 1))[0]["message"]
+        assert [parts(now) for now in (server.snapshot("r", "s"), *server.runs().values())] == [SECONDS] * 2
+        assert (cli("delete", "r", "--url", server.url).status, server.streams()) == (0, {})

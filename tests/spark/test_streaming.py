@@ -1,10 +1,14 @@
 import json
 import random
 import time
+from collections import Counter
+from functools import partial
 
 import pytest
 
 import streamder
+from randomness import UNIT
+from run_model import observed, script
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts
 from servers import event, turn, whole
 from streamder.client.playback import steps
@@ -129,9 +133,10 @@ def hear(on_spark):
     """One micro-batch of recording r, without Spark: the rows, and the state that is left."""
     from streamder.spark.state import Line, RecordingState, Timeouts
 
-    def micro_batch(saved, *events):
+    def micro_batch(saved, *events, producer="", time_out=False):
         recording = RecordingState("r", saved, StreamSettings(), Timeouts(1, 1, 1))
-        rows = recording.hear([Line(json.dumps(message).encode(), "", True) for message in events])
+        lines = [Line(json.dumps(message).encode(), producer, True) for message in events]
+        rows = recording.time_out() if time_out else recording.hear(lines)
         return rows, (recording.kept() or [None])[0]
 
     return micro_batch
@@ -163,11 +168,7 @@ def test_a_fault_of_our_own_loses_only_its_event(hear, poison):
 
 
 def test_an_event_restarts_the_idle_wait_even_if_it_meets_a_fault(hear, poison):
-    from streamder.spark.state import RecordingState, Timeouts
-
-    def time_out(saved):
-        recording = RecordingState("r", saved, StreamSettings(), Timeouts(1, 1, 1))
-        return recording.time_out(), recording.kept()[0]
+    time_out = partial(hear, time_out=True)
 
     _, half_idle = time_out(hear(None, turn("s", "x", 0, 1))[1])
     assert [row["type"] for row in time_out(half_idle)[0]] == ["expired"]
@@ -178,5 +179,69 @@ def test_state_of_format_1_keeps_opening(hear, request):
     saved = bytes.fromhex((request.path.parents[1] / "data/spark-state-1.hex").read_text())
     (final,), _ = hear(saved, *whole("s", HYPOTHESIS[1:]))
     assert parts(final) == SECONDS
-    with pytest.raises(streamder.InputError, match="format 2"):
-        hear(b"\x02" + saved[1:])
+    with pytest.raises(streamder.InputError, match="format 3"):
+        hear(b"\x03" + saved[1:])
+
+
+def test_other_states_of_format_1_keep_opening(hear, request):
+    fixture = json.loads((request.path.parents[1] / "data/spark-states-1.json").read_text())
+    states = {name: bytes.fromhex(state) for name, state in fixture.items()}
+    rest = [event("stop", "reference", speaker="B", time=7), event("close", "reference"), *whole("s", HYPOTHESIS[1:])]
+    for name in ("past its history", "open reference"):
+        assert [parts(row) for row in hear(states[name], *rest)[0]] == [SECONDS]
+    assert [parts(row) for row in hear(states["open reference"], *rest, *whole("t", HYPOTHESIS))[0]] == [SECONDS] * 2
+    for name, reason in (("freed", "has finished"), ("expired", "has expired")):
+        assert reason in hear(states[name], turn("s", "x", 7, 8))[0][0]["message"]
+        rows, _ = hear(states[name], *whole("reference", REFERENCE, run="a"), *whole("s", HYPOTHESIS, run="a"))
+        assert parts(rows[-1]) == SECONDS
+
+
+def test_a_freed_recording_still_tells_references_apart(hear):
+    _, saved = hear(None, *whole("reference", REFERENCE, run="a"), *whole("s", HYPOTHESIS, run="a"))
+    _, freed = hear(saved, time_out=True)
+    for reference, marked in ((REFERENCE, {"t": False}), (REFERENCE[:1], {"s": True, "t": False})):
+        rows, _ = hear(freed, *whole("reference", reference, run="b"), *whole("t", HYPOTHESIS, run="b"))
+        assert {row["system"]: row["other_reference"] for row in rows} == marked
+
+
+def last_snapshots(rows):
+    last = {row["system"]: row for row in rows if row["type"] != "error"}
+    return [json.loads(row["json"]) for row in last.values() if row["type"] == "snapshot"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_state_follows_the_model_of_runs(hear, seed):
+    saved, rows = None, []
+    for step in script(seed):
+        new, saved = hear(saved, step.event, producer=step.sender)
+        rows += new
+        assert any(row["type"] == "error" for row in new) != step.accepted, step
+        assert step.streams in (None, observed(last_snapshots(rows)))
+
+
+def test_a_query_follows_the_model_of_runs(pipeline, spark, on_spark):
+    scripts = {f"r{seed}": script(seed, f"r{seed}") for seed in range(20)}
+    for part in (slice(150), slice(150, None)):
+        pipeline.send(*[step.event for steps in scripts.values() for step in steps[part]], turn("s", "x", 0, 1, "last"))
+    with pipeline.running(files=1):
+        pipeline.until("snapshot", 2, recording="last")
+        rows = [row for kind in ("replaced", "snapshot", "deleted", "error") for row in pipeline.rows(kind)]
+    rows.sort(key=lambda row: (row["since"], row["events"]))
+    pools = Counter()
+    for name, made in scripts.items():
+        own = [row for row in rows if row["recording"] == name]
+        assert sum(row["type"] == "error" for row in own) == sum(not step.accepted for step in made)
+        assert observed(last_snapshots(own)) == made[-1].streams
+        for system, (_, _, seconds, _, _, failed, other) in made[-1].streams.items():
+            pools[system, other] += 0 if failed else seconds[0]
+    pooled = on_spark.pool(spark.read.json(str(pipeline.folder / "out"))).collect()
+    assert +Counter({(row.system, row.other_reference): round(row.total / UNIT) for row in pooled}) == +pools
+
+
+def test_a_finished_run_leaves_the_pool_when_it_is_replaced(pipeline, spark, on_spark):
+    pipeline.send(*whole("reference", REFERENCE), *whole("s", HYPOTHESIS, run="a"), *whole("t", HYPOTHESIS, run="b"))
+    pipeline.send(turn("s", "x", 0, 1, run="c"), *whole("t", REFERENCE, run="d"))
+    with pipeline.running(files=1):
+        pipeline.until("replaced", 2)
+    pooled = on_spark.pool(spark.read.json(str(pipeline.folder / "out")).where("finished")).collect()
+    assert [(row.system, row.recordings, row.der) for row in pooled] == [("t", 1, 0)]

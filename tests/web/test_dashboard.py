@@ -122,3 +122,14 @@ def test_the_report_stands_alone(page, expect, cli, write, tmp_path, command):
     expect(page.get_by_role("img", name="Timeline")).to_have_count(1 + (command == "compare"))
     expect(page.get_by_role("img", name="Timeline").first).to_contain_text("ref A")
     expect(page.locator(".recall").first).to_contain_text(breaking)
+
+
+def test_failed_replaced_and_differently_scored_runs_stay_out_of_the_pool(page, expect, server):
+    for name in ("sound", "broken", "other"):
+        server.send(*whole("reference", REFERENCE, name, run="a"), *whole("s", REFERENCE, name, run="a"))
+    server.send(*whole("s", HYPOTHESIS, "sound", run="b"), *whole("reference", REFERENCE[:1], "other", run="b"))
+    server.send(turn("s", "x", 6, 9, "broken", run="b"), event("fail", "s", "broken", run="b"))
+    page.goto(home(server))
+    pools = page.locator("#systems tbody tr")
+    expect(pools).to_have_text([re.compile("0.00%.*another reference"), re.compile("71.43%.*convention$")])
+    expect(page.locator("#streams tbody tr")).to_contain_text(["failed", "(another reference)", "finished"])

@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-import msgspec
-
 from streamder.cli import gates, options
 from streamder.cli.console import progress, tell
 from streamder.core.model.errors import InputError, named_in_errors, shown
@@ -18,6 +16,7 @@ from streamder.formats.times import read_times
 from streamder.formats.uem import read_uem
 from streamder.render import tables
 from streamder.render.spreadsheet import to_csv
+from streamder.render.terminal import to_json
 from streamder.web.html import write_html
 
 
@@ -51,7 +50,7 @@ def run(arguments: Namespace) -> int:
 
     settings, rows = standings[0].overall.settings, [standing.to_dict() for standing in standings]
     if arguments.format == "json":
-        print(msgspec.json.encode({"settings": settings, "seed": arguments.seed, "systems": rows}).decode())
+        print(to_json({"settings": settings, "seed": arguments.seed, "systems": rows}))
     elif arguments.format == "csv":
         for row in rows:
             row["der_low"], row["der_high"] = row.pop("interval") or (None, None)

@@ -4,16 +4,29 @@ from argparse import ArgumentParser, Namespace
 
 from streamder.cli import options
 from streamder.client.producer import Producer
+from streamder.client.subscription import subscribe
+from streamder.core.model.errors import InputError, shown
 from streamder.live.protocol import Delete
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="+", metavar="RECORDING")
+    parser.add_argument("recordings", nargs="*", metavar="RECORDING", help="with --system, the default is all of its")
+    parser.add_argument("--system", metavar="NAME", help="only this system's runs")
+    parser.add_argument("--run", dest="run_id", metavar="ID", help="only this run; `streamder runs` lists them")
     options.add_url(parser)
 
 
 def run(arguments: Namespace) -> int:
+    recordings = arguments.recordings
+    if "" in (arguments.system, arguments.run_id):
+        raise InputError("--system and --run need a name")
+    if not recordings:
+        if not arguments.system or arguments.run_id:
+            raise InputError("name the recordings to delete from, or give --system alone")
+        recordings = [now.recording for now in subscribe(arguments.url, system=arguments.system).present()]
+        if not recordings:
+            raise InputError(f"there is no stream of system {shown(arguments.system)}")
     with Producer(arguments.url) as producer:
-        for recording in arguments.recordings:
-            producer.send(Delete(recording))
+        for recording in dict.fromkeys(recordings):
+            producer.send(Delete(recording, arguments.system, arguments.run_id))
     return 0

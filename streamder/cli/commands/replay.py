@@ -7,13 +7,13 @@ from pathlib import Path
 from streamder.cli import options
 from streamder.cli.console import progress, tell
 from streamder.client.playback import play, recorded, steps
-from streamder.client.producer import Producer
+from streamder.client.producer import Producer, new_run_id
 from streamder.core.model.errors import InputError, counted
 from streamder.core.model.events import REFERENCE_SOURCE, check_system
-from streamder.core.model.settings import DAY, Settings
+from streamder.core.model.settings import Settings
 from streamder.corpus.matching import match
 from streamder.formats.source import opened
-from streamder.live.protocol import Message, Open, decode_lines
+from streamder.live.protocol import Open, Request, decode_lines
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,18 +51,16 @@ def _play_turns(arguments: Namespace) -> None:
     tell("notice", *notices)
 
     with Producer(arguments.url) as producer, progress("Playing") as show:
-        sides, longest = [], 0.0
-        openings: list[Message] = []
+        sides, longest, run = [], 0.0, new_run_id()
+        openings: list[Request] = []
         for recording, (reference, hypothesis, own) in recordings.items():
             duration = max([end for side in (reference, hypothesis) for _, _, end in side], default=0.0)
             longest = max(longest, duration)
             settings = options.settings(arguments)
             settings["uem"] = own.uem
-            if duration > DAY:
-                settings["history"] = None  # or a later system could not join
-            openings.append(Open(recording, **settings))
-            sides.append(steps(recording, REFERENCE_SOURCE, reference, duration))
-            sides.append(steps(recording, system, hypothesis, duration, arguments.rtf))
+            openings.append(Open(recording, **settings, run=run, system=system))
+            sides.append(steps(recording, REFERENCE_SOURCE, reference, duration, run=run))
+            sides.append(steps(recording, system, hypothesis, duration, arguments.rtf, run=run))
         for now in play(producer, [[(0.0, openings)], *sides], arguments.speed):
             show(now, longest)
-    tell("played", f"{counted(len(recordings), 'recording')} as {system!r}")
+    tell("played", f"{counted(len(recordings), 'recording')} as {system!r}, run {run}")

@@ -2,8 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-import msgspec
-
 from streamder.cli import gates, options
 from streamder.cli.console import progress, tell
 from streamder.core.model.errors import InputError
@@ -17,6 +15,7 @@ from streamder.formats.times import Took, read_times
 from streamder.render import tables
 from streamder.render.md_eval import md_eval_lines
 from streamder.render.spreadsheet import to_csv
+from streamder.render.terminal import to_json
 from streamder.web.html import write_html
 
 
@@ -68,7 +67,7 @@ def _times(file: str) -> dict[str, Took]:
 
 def _formatted(report: Report, clock: ClockCheck | None, kind: str) -> str:
     if kind == "json":
-        return msgspec.json.encode(report.to_dict() | ({"clock": clock} if clock else {})).decode()
+        return to_json(report.to_dict() | ({"clock": clock} if clock else {}))
     if kind == "md-eval":
         return md_eval_lines(report.overall)
     if kind == "csv":

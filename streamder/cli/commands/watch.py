@@ -16,8 +16,9 @@ from streamder.core.model.settings import StreamSettings
 from streamder.core.model.snapshot import Snapshot
 from streamder.formats.growing import GrowingFile
 from streamder.formats.uem import read_uem
-from streamder.live.protocol import Deleted, StreamKey, encode, encode_snapshot
+from streamder.live.protocol import Deleted, StreamKey, to_feed_snapshot
 from streamder.render import tables
+from streamder.render.terminal import to_json
 from streamder.watcher import Watcher
 
 
@@ -91,19 +92,19 @@ def _interruption() -> Iterator[threading.Event]:
 
 @contextmanager
 def _lines(watcher: Watcher) -> Iterator[Callable[[], None]]:
-    printed: dict[StreamKey, bytes] = {}
+    printed: dict[StreamKey, str] = {}
     gone: set[StreamKey] = set()  # while a file is read again, they may yet come back
 
     def show() -> None:
         for key, stream in watcher.changes().items():
             (gone.discard if stream else gone.add)(key)
-            if stream and (line := encode_snapshot(*key, stream.snapshot())) != printed.get(key):
+            if stream and (line := to_json(stream)) != printed.get(key):
                 printed[key] = line
-                print(line.decode(), flush=True)
+                print(line, flush=True)
 
     yield show
     for key in sorted(gone & printed.keys()):
-        print(encode(Deleted(*key)).decode())
+        print(to_json(Deleted(*key)))
 
 
 @contextmanager
@@ -117,7 +118,7 @@ def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
     def show() -> None:
         for key, stream in watcher.changes().items():
             if stream:
-                snapshots[key] = stream.snapshot()
+                snapshots[key] = to_feed_snapshot(stream)
             else:
                 snapshots.pop(key, None)
         if snapshots:

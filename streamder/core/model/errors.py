@@ -50,6 +50,10 @@ class ConflictError(StreamderError):
     code = "conflict"
 
 
+class UnnamedRunError(ConflictError):
+    """Events that name no run, and that could be either a new run or late turns of the last one."""
+
+
 class ServerError(StreamderError):
     """The server cannot be reached, or has turned this client away."""
 
@@ -75,7 +79,7 @@ def require_known_format(subject: str, found: int, newest: int) -> None:
 
 def error_from_code(code: str, message: str) -> StreamderError:
     kinds = (InputError, ClosedError, TooLateError, LimitError, BufferFullError, ConflictError, InternalError)
-    return next((kind for kind in kinds if kind.code == code), StreamderError)(message)
+    return next((kind for kind in kinds if kind.code == code), StreamderError)(printable(message))
 
 
 class named_in_errors:

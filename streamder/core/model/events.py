@@ -11,7 +11,7 @@ from streamder.core.model.turns import Turn
 
 REFERENCE_SOURCE = "reference"
 
-MAX_NAME = 256
+MAX_NAME, MAX_REASON = 256, 2000
 
 Name: TypeAlias = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME)]
 _Speaker: TypeAlias = (
@@ -28,6 +28,7 @@ class Sink(Protocol):
     def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None: ...
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None: ...
     def close(self) -> None: ...
+    def fail(self, reason: object = ...) -> None: ...
 
 
 def check_system(name: str | None) -> None:
@@ -35,7 +36,11 @@ def check_system(name: str | None) -> None:
         raise InputError(f"a system cannot be called {name!r}: that name stands for the true turns")
 
 
-class SideEvent(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True, omit_defaults=True):
+class _InRun(msgspec.Struct, frozen=True, kw_only=True):
+    run: Name | None = None
+
+
+class SideEvent(_InRun, frozen=True, tag_field="type", forbid_unknown_fields=True, omit_defaults=True):
     recording: Name
     source: Name
 
@@ -88,4 +93,22 @@ class Close(SideEvent, frozen=True, tag="close"):
         side.close()
 
 
-Event: TypeAlias = Add | Start | Stop | Replace | Advance | Close
+class Fail(SideEvent, frozen=True, tag="fail"):
+    reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON)] = ""
+
+    def apply(self, side: Sink) -> None:
+        side.fail(self.reason)
+
+
+Event: TypeAlias = Add | Start | Stop | Replace | Advance | Close | Fail
+
+
+def time_of(event: Event) -> float | None:
+    """The audio time that an event is about, if it is about one."""
+    return getattr(event, "start", getattr(event, "time", None))
+
+
+def to_reason(reason: object) -> str:
+    """Why a run failed, from a text or an exception."""
+    text = f"{type(reason).__name__}: {reason}".removesuffix(": ") if isinstance(reason, BaseException) else str(reason)
+    return text.encode(errors="backslashreplace").decode()[:MAX_REASON] or "no reason given"

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
 import msgspec
 
 from streamder.core.model.results import Result, Score
 from streamder.core.model.settings import StreamSettings
 
+Value = TypeVar("Value")
 SideName: TypeAlias = Literal["reference", "hypothesis"]
 
 
 class MappingChange(msgspec.Struct, frozen=True):
-    """At committed `time`, a hypothesis speaker was found mapped to `new` instead of `old`."""
+    """At committed `time`, a hypothesis speaker was mapped to `new` instead of `old`."""
 
     time: float
     speaker: str
@@ -42,20 +43,22 @@ class Measures(msgspec.Struct, frozen=True):
     recent: Recent
     compute_percentiles: Percentiles | None
     lag_percentiles: Percentiles | None
+    mapping_change_count: int
+    mapping_changes: tuple[MappingChange, ...]
 
 
-class Deferred:
-    """Measures that are worked out when first read, from what the snapshot set aside, as they double its cost."""
+class Deferred(Generic[Value]):
+    """A costly value that is worked out when first read, from copies that were set aside for it."""
 
-    def __init__(self, work_out: Callable[[], Measures]) -> None:
+    def __init__(self, work_out: Callable[[], Value]) -> None:
         self._work_out = work_out
 
     @classmethod
-    def known(cls, measures: Measures) -> "Deferred":
-        return cls(lambda: measures)
+    def known(cls, value: Value) -> Self:
+        return cls(lambda: value)
 
     @cached_property
-    def value(self) -> Measures:
+    def value(self) -> Value:
         return self._work_out()
 
     def __eq__(self, other: object) -> bool:
@@ -81,9 +84,8 @@ class Snapshot(Result, frozen=True, kw_only=True):
     first_pass: Score
     revisions: int
     relabelled: float
-    mapping_change_count: int
-    mapping_changes: tuple[MappingChange, ...]
-    measures: Deferred
+    failure: str | None
+    measures: Deferred[Measures]
 
     @property
     def finished(self) -> bool:
@@ -101,10 +103,23 @@ class Snapshot(Result, frozen=True, kw_only=True):
     def lag_percentiles(self) -> Percentiles | None:
         return self.measures.value.lag_percentiles
 
+    @property
+    def mapping_change_count(self) -> int:
+        return self.measures.value.mapping_change_count
+
+    @property
+    def mapping_changes(self) -> tuple[MappingChange, ...]:
+        return self.measures.value.mapping_changes
+
+    @property
+    def failed(self) -> bool:
+        return self.failure is not None
+
     def __str__(self) -> str:
         speed = "" if self.rtf is None else f", RTF {self.rtf:.3f}"
         score = super().__str__() if self.settings.reference else "no reference"
-        return f"{'finished at' if self.finished else 'at'} {self.committed:.3f} s{speed}: {score}"
+        state = "finished at" if self.finished else "failed at" if self.failed else "at"
+        return f"{state} {self.committed:.3f} s{speed}: {score}"
 
     def to_dict(self) -> dict[str, Any]:
         plain = msgspec.to_builtins({name: getattr(self, name) for name in _PLAIN})
@@ -113,7 +128,7 @@ class Snapshot(Result, frozen=True, kw_only=True):
 
 
 _PLAIN = (
-    *("finished", "committed", "waiting_for", "late", "refused"),
+    *("finished", "failed", "failure", "committed", "waiting_for", "late", "refused"),
     *("rtf", "lag", "compute_percentiles", "lag_percentiles"),
     *("revisions", "relabelled", "mapping_change_count", "mapping_changes"),
 )

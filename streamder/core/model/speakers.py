@@ -36,14 +36,21 @@ class Speakers:
         if len(self.labels) > limit:
             self._refuse(self.labels)
 
-    def enrol(self, new: list[str | None]) -> None:
-        """Give each of these distinct new labels a code, or give none of them one."""
+    def require_room(self, new: list[str | None]) -> None:
         if len(self.labels) + len(new) > self.limit:
             self._refuse(self.labels + new)
+
+    def enrol(self, new: list[str | None]) -> None:
+        """Give each of these distinct new labels a code."""
         for label in new:
             self.codes[label] = len(self.labels)
             self.labels.append(label)
         self._in_order = None
+
+    def copy(self) -> "Speakers":
+        copied = Speakers(self.labels, self.limit)
+        copied._in_order = self._in_order
+        return copied
 
     def in_order(self) -> tuple[list[str], Ints]:
         """The known speakers' labels, sorted, and their codes."""

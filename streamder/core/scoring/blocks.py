@@ -83,11 +83,16 @@ def split_in_time(rules: Rules, turns: Edges, start: int, end: int, most: int) -
     """[start, end) in parts that each have about `most` turns or fewer, with all the turns that bear on them."""
     size = turns.shape[1]
     if size > most:
-        starts, ends = turns & TIME_MASK
-        middle = rules.floor(int(np.partition(starts, size // 2)[size // 2]))
-        reach = rules.collar * (turns[0] < HYPOTHESIS)
-        before, after = turns.compress(starts - reach < middle, axis=1), turns.compress(ends + reach > middle, axis=1)
+        middle = rules.floor(int(np.partition(turns[0] & TIME_MASK, size // 2)[size // 2]))
+        before, after = cut_at(rules, turns, middle)
         # Where most turns run across the middle, halving would only copy them.
         if start < middle < end and before.shape[1] + after.shape[1] < size * 1.5:
             return split_in_time(rules, before, start, middle, most) + split_in_time(rules, after, middle, end, most)
     return [(start, end, turns)]
+
+
+def cut_at(rules: Rules, turns: Edges, time: int) -> tuple[Edges, Edges]:
+    """The turns that bear on what is before a time on the grid, and those that bear on what is after it."""
+    starts, ends = turns & TIME_MASK
+    reach = rules.collar * (turns[0] < HYPOTHESIS)
+    return turns.compress(starts - reach < time, axis=1), turns.compress(ends + reach > time, axis=1)

@@ -21,7 +21,7 @@ def diagnose(
     nonoverlap, single, overlap = [tallies[layer] for layer in rules.by_region]
     # Nothing is shared in silence, so `nonoverlap` matches what `single` does.
     alone, together = [matched(tallies, rules, layer, speaker_pairs) for layer in rules.by_region[1:]]
-    removed = ((tallies[rules.without_collar].sums[0] - scored.sums[0]) / SECOND).tolist()
+    removed = ((tallies[rules.without_collar].sums[1] - scored.sums[1]) / SECOND).tolist()
     shared = shared_seconds(scored, speaker_pairs)
     for index, ratios in enumerate(_ratios(scored, tallies[PLAIN], speaker_pairs)):
         yield ratios.rates() | {

@@ -72,10 +72,7 @@ class ScoredRecording(Scored):
     def __init__(self, recording: FinishedRecording, result: Result) -> None:
         reference, hypothesis, self.settings = recording
         self._rules, self._speakers = Rules(self.settings), (reference.speakers, hypothesis.speakers)
-        rows = [reference.speakers.codes[label] for label in result.mapping.values()]
-        self._mapping = SpeakerMapping(
-            result.mapping, rows, [hypothesis.speakers.codes[label] for label in result.mapping]
-        )
+        self._mapping = SpeakerMapping.of(result.mapping, self._speakers)
         self._blocks, end = Blocks(self._rules), self._rules.ceil(max(reference.end, hypothesis.end))
         self._blocks.packed = [repack(reference.edges) + repack(hypothesis.edges + HYPOTHESIS)]
         self._blocks.split(0, end)

@@ -65,11 +65,10 @@ class Sweep:
         self._order, self._first_turn = order, first_turn
 
         of_each_kind = [first_collar, first_turn - first_collar, self.references, len(tags) - first_hypothesis]
-        steps = _STEPS.repeat(of_each_kind * 2, 1).take(order, 1)
-        self._sums = sums = np.add.accumulate(steps, 1, out=steps)
-        self.talking: Ints = np.empty((3, len(order)), np.int64)  # |R|, |H| and the lesser of the two
-        self.talking[:2] = sums[:2]
-        np.minimum(sums[0], sums[1], out=self.talking[2])
+        table = np.empty((1 + len(_STEPS), len(order)), np.int64)  # one row more, above the running sums
+        self._sums = sums = np.add.accumulate(_STEPS.repeat(of_each_kind * 2, 1).take(order, 1), 1, out=table[1:])
+        self.talking: Ints = table[:3]  # the lesser of |R| and |H|, |R|, and |H|
+        np.minimum(sums[0], sums[1], out=self.talking[0])
         self._in_uem = sums[2] > 0
         self._clear = sums[2] > 1 if rules.collar else self._in_uem
 
@@ -77,7 +76,7 @@ class Sweep:
         """Which frames the layer scores."""
         scored: NDArray[np.bool_] = self._clear if layer.collar else self._in_uem
         if layer.regions != "all":
-            scored = scored & _IN_REGIONS[layer.regions](self.talking[0], 1)
+            scored = scored & _IN_REGIONS[layer.regions](self.talking[1], 1)
         return scored
 
     def overlaps(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -140,5 +139,5 @@ def count(
             np.add.at(tally.reference_speech.ravel(), codes[:references], lengths[:references])
             np.add.at(tally.hypothesis_speech.ravel(), codes[references:], lengths[references:])
             if layer == rules.scored:
-                spoken, heard = talking[:2] > 0
+                spoken, heard = talking[1:] > 0
                 tally.voicing += np.add.reduceat(np.array((spoken, spoken != heard)) * weights, first_frames, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import fsum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,11 @@ class SpeakerMapping(NamedTuple):
     labels: dict[str, str]
     rows: list[int]
     columns: list[int]
+
+    @classmethod
+    def of(cls, labels: dict[str, str], speakers: SpeakerPair) -> Self:
+        rows, columns = speakers[0].codes, speakers[1].codes
+        return cls(labels, [rows[label] for label in labels.values()], [columns[label] for label in labels])
 
     def matched(self, gain: Any) -> float:
         matched: float = sum(map(gain.item, self.rows, self.columns))

@@ -21,7 +21,7 @@ class Tally:
 
     def __init__(self, shape: Shape) -> None:
         recordings, rows, columns = shape
-        self.sums: Ints = np.zeros((3, recordings), np.int64)  # of |R|, of |H| and of the lesser
+        self.sums: Ints = np.zeros((3, recordings), np.int64)  # of the lesser of |R| and |H|, of |R|, and of |H|
         self.voicing: Ints = np.zeros((2, recordings), np.int64)  # any reference speech; speech on one side only
         self.shared: Ints = np.zeros(shape, np.int64)
         self.reference_speech: Ints = np.zeros((recordings, rows), np.int64)
@@ -29,8 +29,14 @@ class Tally:
 
     def seconds(self, matched: float, recording: int) -> Seconds:
         """`matched` is the time that mapped speakers share."""
-        total, heard, paired = self.sums[:, recording].tolist()
+        paired, total, heard = self.sums[:, recording].tolist()
         return total / SECOND, (total - paired) / SECOND, (heard - paired) / SECOND, (paired - matched) / SECOND
+
+    def copy(self) -> "Tally":
+        copied = Tally.__new__(Tally)
+        copied.sums, copied.voicing, copied.shared = self.sums.copy(), self.voicing.copy(), self.shared.copy()
+        copied.reference_speech, copied.hypothesis_speech = self.reference_speech.copy(), self.hypothesis_speech.copy()
+        return copied
 
     def make_room(self, shape: Shape) -> None:
         """Grow to hold this many speakers, with some to spare."""

@@ -3,7 +3,7 @@
 from sortedcontainers import SortedList
 
 from streamder.core.model.packed import TaggedTurn
-from streamder.core.model.ticks import SECOND
+from streamder.core.model.ticks import FOREVER, SECOND
 
 
 class Buffer:
@@ -27,6 +27,13 @@ class Buffer:
             self._sort_in(self._arrived)
             self._arrived = []
         return self._sorted
+
+    def listed(self) -> list[TaggedTurn]:
+        """In no order."""
+        return [*self._sorted, *self._arrived]
+
+    def clear(self) -> None:
+        self.pop_before(FOREVER)
 
     def add(self, turn: TaggedTurn) -> None:
         self._arrived.append(turn)

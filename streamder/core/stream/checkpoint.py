@@ -8,6 +8,7 @@ import numpy as np
 from streamder.core.model.errors import InputError, require_known_format
 from streamder.core.model.packed import TaggedTurn
 from streamder.core.model.settings import StreamSettings
+from streamder.core.model.snapshot import Deferred
 from streamder.core.scoring.tally import Tally
 from streamder.core.stream.ledger import Ledger
 from streamder.core.stream.mapping_log import MappingLog
@@ -15,7 +16,7 @@ from streamder.core.stream.state import Limits, Progress, Stream
 from streamder.core.stream.timing import Samples, Timing
 
 MAGIC = b"streamder-state"
-VERSION = 1
+VERSION = 2  # format 1 lacks only fields that have a default
 
 
 class _Tally(msgspec.Struct):
@@ -56,6 +57,7 @@ class _Stream(msgspec.Struct):
 
 
 def dump(stream: Stream) -> bytes:
+    stream.require_whole()
     stream.commit()
     saved = _Stream(
         stream.settings,
@@ -67,7 +69,7 @@ def dump(stream: Stream) -> bytes:
         stream.refused,
         stream.revisions,
         stream.relabelled,
-        stream.mappings,
+        stream.mappings.value,
         [_dump_ledger(ledger) for ledger in stream.ledgers],
         stream.scores,
     )
@@ -90,7 +92,11 @@ def load(data: bytes) -> Stream:
         stream.enrol(side, labels)
     stream.reference, stream.hypothesis = saved.reference, saved.hypothesis
     stream.timing, stream.refused, stream.scores = saved.timing, saved.refused, saved.scores
-    stream.revisions, stream.relabelled, stream.mappings = saved.revisions, saved.relabelled, saved.mappings
+    stream.revisions, stream.relabelled, stream.mappings = (
+        saved.revisions,
+        saved.relabelled,
+        Deferred.known(saved.mappings),
+    )
     for values, ledger in zip(saved.ledgers, stream.ledgers, strict=True):
         _load_ledger(values, ledger)
     return stream
@@ -104,7 +110,7 @@ def _dump_ledger(ledger: Ledger) -> _Ledger:
     return _Ledger(
         ledger.committed,
         [_dump_tally(tally) for tally in ledger.tallies.values()],
-        [list(buffer.turns) for buffer in ledger.pending.values()],
+        [buffer.listed() for buffer in ledger.pending.values()],
         ledger.open,
         ledger.blocks.starts,
         ledger.blocks.packed,
@@ -132,13 +138,13 @@ def _dump_tally(tally: Tally) -> _Tally:
         {code: ticks for code, ticks in enumerate(speech[0].tolist()) if ticks}
         for speech in (tally.reference_speech, tally.hypothesis_speech)
     )
-    (total, answered, paired), (voiced, misdetected) = tally.sums[:, 0].tolist(), tally.voicing[:, 0].tolist()
+    (paired, total, answered), (voiced, misdetected) = tally.sums[:, 0].tolist(), tally.voicing[:, 0].tolist()
     return _Tally(total, total - paired, answered - paired, voiced, misdetected, spoken, heard, cells)
 
 
 def _load_tally(saved: _Tally, tally: Tally) -> None:
     paired = saved.total - saved.miss
-    tally.sums[:, 0] = saved.total, paired + saved.false_alarm, paired
+    tally.sums[:, 0] = paired, saved.total, paired + saved.false_alarm
     tally.voicing[:, 0] = saved.voiced, saved.misdetected
     tally.reference_speech[0, list(saved.reference_speech)] = list(saved.reference_speech.values())
     tally.hypothesis_speech[0, list(saved.hypothesis_speech)] = list(saved.hypothesis_speech.values())

@@ -1,5 +1,6 @@
 """The streaming scorer."""
 
+from functools import cached_property
 from typing import Any, Self
 
 from streamder.core.model.packed import HYPOTHESIS, REFERENCE
@@ -16,11 +17,12 @@ from streamder.core.scoring.excerpts import Excerpt, Scored
 from streamder.core.scoring.mapping import SpeakerMapping, mappings
 from streamder.core.scoring.tally import Seconds, Tally, shape_of
 from streamder.core.stream import checkpoint
-from streamder.core.stream.side import Side
-from streamder.core.stream.state import Limits, Stream
+from streamder.core.stream.side import SharedReference, Side
+from streamder.core.stream.state import Limits, Progress, Stream
 from streamder.core.stream.timing import RECENT
 
 NO_SCORE = (0.0, 0.0, 0.0, 0.0)
+STOPPED_EARLY = 30 * SECOND  # longer than any system looks ahead
 
 
 class Evaluator(Scored):
@@ -37,9 +39,21 @@ class Evaluator(Scored):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The evaluator that `to_bytes` saved, ready to go on."""
+        return cls._around(checkpoint.load(data))
+
+    @classmethod
+    def _around(cls, stream: Stream) -> Self:
         evaluator = cls.__new__(cls)
-        evaluator._attach(checkpoint.load(data))
+        evaluator._attach(stream)
         return evaluator
+
+    def without_reference(self) -> Self:
+        """A copy that has had the same hypothesis, but no reference. All of the stream must be within `history`."""
+        return self._around(self._stream.without_reference())
+
+    @cached_property
+    def shared_reference(self) -> SharedReference:
+        return SharedReference(self._stream)
 
     def to_bytes(self) -> bytes:
         return checkpoint.dump(self._stream)
@@ -71,8 +85,7 @@ class Evaluator(Scored):
             *seconds,
             settings=self.settings,
             mapping=self._mapping.labels.copy(),
-            notices=turn_notices("reference", reference.turns, reference.empty, reference.cut, reference.touching)
-            + turn_notices("hypothesis", hypothesis.turns, hypothesis.empty, hypothesis.cut),
+            notices=_notices(reference, hypothesis),
             committed=committed / SECOND,
             waiting_for=waiting_for,
             late=reference.late + hypothesis.late,
@@ -82,14 +95,13 @@ class Evaluator(Scored):
             first_pass=Score(*(self._first_pass() if stream.revisions else seconds)),
             revisions=stream.revisions,
             relabelled=stream.relabelled / SECOND,
-            mapping_change_count=stream.mappings.count,
-            mapping_changes=stream.mappings.latest,
-            measures=self._measures(committed),
+            failure=hypothesis.failure,
+            measures=self._measures(committed, finished=waiting_for is None),
             **self._diagnostics,
         )
 
     def finish(self) -> Snapshot:
-        """Close both sides, and return the final snapshot."""
+        """Close both sides, and return the final snapshot. A hypothesis that has failed does not finish."""
         self.reference.close()
         self.hypothesis.close()
         return self.snapshot()
@@ -115,11 +127,12 @@ class Evaluator(Scored):
     def _settle(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
         """Commit what can be, and re-solve the mapping if the tally has changed."""
         stream = self._stream
+        stream.require_whole()
         horizon = stream.commit(final_tidy)
-        if self._solved_at != stream.ledger.changes and self.settings.reference:
-            self._solved_at = stream.ledger.changes
+        held = horizon[0] < stream.mapping_holds_until and self._mapping.labels == stream.mappings.value.current
+        if self._solved_at != stream.ledger.changes and self.settings.reference and (self.settings.details or not held):
             [(self._mapping, self._diagnostics)] = solve(stream.ledger.tallies, stream.rules, [self._speakers])
-            stream.mappings.note(self._mapping.labels, horizon[0] / SECOND)
+            self._solved_at = stream.ledger.changes
         return horizon
 
     def _first_pass(self) -> Seconds:
@@ -128,14 +141,18 @@ class Evaluator(Scored):
         [mapping] = mappings(tallies, rules, rules.scored, [self._speakers])
         return self._seconds(tallies[rules.scored], mapping)
 
-    def _measures(self, committed: int) -> Deferred:
+    def _measures(self, committed: int, finished: bool) -> Deferred[Measures]:
         stream, timing = self._stream, self._stream.timing
         part = self._part(committed - min(RECENT, stream.history), committed)
         shape, mapping, rtf = shape_of(self._speakers), self._mapping, timing.rtf(since=timing.marks[0])
-        steps, lags = timing.steps.copy(), timing.lags.copy()
-        return Deferred(
-            lambda: Measures(Recent(*mapping.seconds(part.tally(shape)), rtf), steps.percentiles(), lags.percentiles())
-        )
+        steps, lags, checked = timing.steps.copy(), timing.lags.copy(), stream.mappings
+
+        def work_out() -> Measures:
+            recent = Recent(*mapping.seconds(part.tally(shape)), rtf)
+            log = checked.value.noted(mapping.labels, committed) if finished else checked.value
+            return Measures(recent, steps.percentiles(), lags.percentiles(), log.count, log.latest)
+
+        return Deferred(work_out)
 
     def _seconds(self, tally: Tally, mapping: SpeakerMapping) -> Seconds:
         return mapping.seconds(tally) if self.settings.reference else NO_SCORE
@@ -151,3 +168,16 @@ class Evaluator(Scored):
         ledger = self._stream.ledger
         first, last = max(self._stream.rules.floor(start), ledger.scope[0]), min(end, ledger.scope[1])
         return Excerpt(ledger.rules, ledger.between(first, last) if self.settings.reference else b"", first, last)
+
+
+def _notices(reference: Progress, hypothesis: Progress) -> tuple[str, ...]:
+    notices = turn_notices("reference", reference.turns, reference.empty, reference.cut, reference.touching)
+    notices += turn_notices("hypothesis", hypothesis.turns, hypothesis.empty, hypothesis.cut)
+    if hypothesis.failure is not None:
+        notices += (f"the run failed: {hypothesis.failure}",)
+    elif hypothesis.closed and hypothesis.advancing and reference.latest > hypothesis.latest + STOPPED_EARLY:
+        notices += (
+            f"the hypothesis closed at {hypothesis.latest / SECOND:g} s, but the reference goes on to "
+            f"{reference.latest / SECOND:g} s: if the system broke down, mark the run as failed",
+        )
+    return notices

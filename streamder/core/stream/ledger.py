@@ -36,6 +36,8 @@ class Ledger:
         side = tag & HYPOTHESIS
         if start - self._reach[side] < self.committed:
             self._take_out(side, start, end)
+        elif not self.rules.follows_reference:
+            return self.pending[side].add(turn)
         self._file(side, turn)
 
     def start(self, tag: int, time: int) -> None:
@@ -97,16 +99,24 @@ class Ledger:
                     self._grown.add(last)
 
         counted = self.committed
-        for index in self._taken_out:
-            if index == last:
-                counted = blocks.starts[last]
-            else:
-                self._count(blocks.starts[index], blocks.starts[index + 1])
-        self._taken_out.clear()
+        if last in self._taken_out:  # count it again in the same pass as the new time
+            self._taken_out.remove(last)
+            counted = blocks.starts[last]
+        self._put_back()
         self._count(counted, time)
         self.committed = time
         if self.rules.follows_reference:
             self._follow_reference()
+
+    def count_again(self) -> None:
+        """Bring the tallies up to date with changes to committed time, and commit no more."""
+        self._put_back()
+        if self.rules.follows_reference:
+            self._follow_reference()
+
+    def _put_back(self) -> None:
+        while self._taken_out:
+            self._count_block(self._taken_out.pop(), 1)
 
     def tidy(self, keep_from: int) -> None:
         """After a commit, split the blocks that have grown large, and forget those that end by `keep_from`."""
@@ -157,11 +167,14 @@ class Ledger:
         start, end = start - self._reach[side], min(end + self._reach[side], self.committed)
         if start >= end:
             return
-        starts = self.blocks.starts
         for index in self.blocks.touching(start, end):
             if index not in self._taken_out:
                 self._taken_out.add(index)
-                self._count(starts[index], starts[index + 1] if index + 1 < len(starts) else self.committed, -1)
+                self._count_block(index, -1)
+
+    def _count_block(self, index: int, sign: int) -> None:
+        starts = self.blocks.starts
+        self._count(starts[index], starts[index + 1] if index + 1 < len(starts) else self.committed, sign)
 
     def _file(self, side: int, turn: TaggedTurn) -> None:
         if side == REFERENCE and self.rules.follows_reference:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from streamder.core.model.errors import BufferFullError, ClosedError, InputError, TooLateError, shown
+from streamder.core.model.events import to_reason
 from streamder.core.model.packed import HYPOTHESIS, REFERENCE, TIME_BITS
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speaker, to_label
 from streamder.core.model.ticks import FOREVER, SECOND, check_advance, to_open_span, to_span, to_ticks
 from streamder.core.model.turns import Turn, check_turns
-from streamder.core.stream.state import Stream
+from streamder.core.stream.state import Limits, Stream
 
 
 class Side:
@@ -22,6 +23,7 @@ class Side:
         self._progress = stream.hypothesis if side else stream.reference
         self._codes = stream.speakers[side].codes
         self._buffer = stream.ledger.pending[side]
+        self._most_pending = stream.limits.pending
         self._lateness = to_ticks(stream.settings.lateness, "lateness")
         self._has_collars = side == REFERENCE and stream.rules.collar > 0
 
@@ -29,13 +31,25 @@ class Side:
     def closed(self) -> bool:
         return self._progress.closed
 
+    @property
+    def watermark(self) -> float:
+        """The time before which this side has sent everything. Once it has closed, that is its latest time."""
+        return min(self._progress.watermark, self._progress.latest) / SECOND
+
+    @property
+    def failure(self) -> str | None:
+        return self._progress.failure
+
     def add(self, speaker: Speaker, start: float, end: float) -> None:
         """A whole turn. The hypothesis may send fragments."""
         first, last = to_span(start, end)
         late = self._admit(first, room=1)
-        self._add(self._tag(speaker), first, last)
+        tag, stream = self._tag(speaker), self._stream
+        stream.changing += 1
+        self._add(tag, first, last)
         self._progress.late += late
         self._heard(first)
+        stream.changing -= 1
 
     def start(self, speaker: Speaker, time: float) -> None:
         """Open a turn. Nothing changes if the speaker's turn is open already."""
@@ -45,11 +59,13 @@ class Side:
             return
         late = self._admit(now, room=0)
         tag = self._tag(speaker)
+        self._stream.changing += 1
         for ledger in self._stream.ledgers:
             ledger.start(tag, max(now, 0))
         self._progress.late += late
         self._progress.cut += now < 0
         self._heard(now)
+        self._stream.changing -= 1
 
     def stop(self, speaker: Speaker, time: float) -> None:
         """End the speaker's open turn."""
@@ -62,8 +78,10 @@ class Side:
         if max(now, 0) < earliest:
             raise InputError(f"stop of {shown(speaker)} at {time} is before the turn's start, {earliest / SECOND}")
         self._admit(now, room=1)
+        self._stream.changing += 1
         self._stop(tag, max(now, 0))
         self._heard(now)
+        self._stream.changing -= 1
 
     def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None:
         """Say anew what happens in [start, end); `end=None` is "onward".
@@ -79,6 +97,8 @@ class Side:
         self._enrol([label for label, _, _ in new])
 
         tagged = [(a, b, self._tag(label)) for label, a, b in new]
+        self._stream.changing += 1
+        self._progress.failure = None
         if self._side == REFERENCE:
             for ledger in self._stream.ledgers:
                 ledger.drop_reference(first, last)
@@ -89,6 +109,7 @@ class Side:
             self._stream.replace_hypothesis(first, last, tagged)
             for a, b, tag in tagged:
                 self._ended(tag, a, b)
+        self._stream.changing -= 1
 
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
         """Everything before `time` has been sent.
@@ -98,31 +119,49 @@ class Side:
         now, fed = check_advance(time, compute, audio)
         self._require_open()
         progress = self._progress
-        progress.advancing = True
+        self._stream.changing += 1
+        progress.advancing, progress.failure = True, None
         if now > progress.watermark:
             progress.watermark = now
         if now > progress.latest:
             progress.latest = now
         if self._side == HYPOTHESIS:
             self._stream.timing.report(now, compute, fed)
+        self._stream.changing -= 1
 
     def close(self) -> None:
-        """No more from this side. Open turns end at its latest time. Closing again changes nothing."""
-        for tag in [tag for tag in self._stream.ledger.open if tag & HYPOTHESIS == self._side]:
-            self._stop(tag, self._progress.latest)
-        self._progress.closed, self._progress.watermark = True, FOREVER
+        """No more from this side. Open turns end at its latest time. A closed or failed side stays as it is."""
+        stream, progress = self._stream, self._progress
+        if progress.failure is not None:
+            return
+        stream.changing += 1
+        for tag in [tag for tag in stream.ledger.open if tag & HYPOTHESIS == self._side]:
+            stream.before_late_change(progress.latest)
+            self._stop(tag, progress.latest)
+        progress.closed, progress.watermark = True, FOREVER
+        stream.changing -= 1
+
+    def fail(self, reason: object = "") -> None:
+        """The system has broken down, so what it has not reached is not missed. A later event takes this back."""
+        if self._side == REFERENCE:
+            raise InputError("only a hypothesis can fail")
+        self._require_open()
+        self._progress.failure = to_reason(reason)
 
     def turns(self, start: float = 0.0, end: float | None = None) -> list[Turn]:
         """The turns in the history that touch a span, in time order. Open ones end at the side's latest time."""
         first, last = to_open_span(start, end)
         labels, latest = self._stream.speakers[self._side].labels, self._progress.latest
+        self._stream.require_whole()
+        self._stream.changing += 1  # looking sorts the buffer
         found = self._stream.ledger.turns(self._side, first, last)
+        self._stream.changing -= 1
         held = sorted({(a, min(b, latest), tag) for a, b, tag in found if a < min(last, latest)})
         return [(labels[(tag - self._side) >> TIME_BITS], start / SECOND, end / SECOND) for start, end, tag in held]
 
-    def require_room(self, turns: int) -> None:
+    def _require_room(self, turns: int) -> None:
         """Raise what adding this many turns would, if the buffer cannot take them."""
-        limit = self._stream.limits.pending
+        limit = self._most_pending
         if self._buffer.size + turns > limit:
             committed, stalled = self._stream.commit()
             if self._buffer.size + turns > limit:
@@ -132,6 +171,7 @@ class Side:
                 )
 
     def _require_open(self) -> None:
+        self._stream.require_whole()
         if self._progress.closed:
             if self._side == REFERENCE and not self._stream.settings.reference:
                 raise ClosedError("this stream was opened with reference=False, and takes no reference events")
@@ -148,8 +188,10 @@ class Side:
             except TooLateError:
                 stream.refused += 1
                 raise
-        if self._buffer.size + room > stream.limits.pending:
-            self.require_room(room)
+        if self._buffer.size + room > self._most_pending:
+            self._require_room(room)
+        if late:
+            stream.before_late_change(time)
         return late
 
     def _enrol(self, labels: list[str | None]) -> None:
@@ -196,9 +238,11 @@ class Side:
         progress.turns += 1
         if not progress.turns % self.commit_every:
             self._stream.commit()
+            self._stream.mapping_holds_until = 0  # this may be the middle of a late change
 
     def _heard(self, time: int) -> None:
         progress = self._progress
+        progress.failure = None
         if time > progress.latest:
             progress.latest = time
         if not progress.advancing and time - self._lateness > progress.watermark:
@@ -215,3 +259,24 @@ class Side:
                 progress.earliest_stop.setdefault(tag, opened)
                 if end == FOREVER:
                     del progress.earliest_stop[tag]
+
+
+class SharedReference(Side):
+    """The reference side of a stream whose reference is kept elsewhere, where each event has been checked for meaning.
+
+    It takes corrections after it has closed, and as many pending turns as a plain evaluator does.
+    """
+
+    most_pending = Limits().pending
+
+    def __init__(self, stream: Stream) -> None:
+        super().__init__(stream, REFERENCE)
+        self._most_pending = self.most_pending
+
+    def forget_pending(self) -> None:
+        """For a stream that only checks events, and never scores them."""
+        self._buffer.clear()
+
+    def _require_open(self) -> None:
+        if not self._stream.settings.reference:
+            super()._require_open()

@@ -1,22 +1,25 @@
 """What the two sides of a stream share: the ledger, and how far time is committed."""
 
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
-from streamder.core.model.errors import LimitError, TooLateError
-from streamder.core.model.packed import CODES, HYPOTHESIS, REFERENCE, TIME_BITS, TaggedTurn, pack
+from streamder.core.model.errors import LimitError, StreamderError, TooLateError
+from streamder.core.model.packed import CODES, HYPOTHESIS, REFERENCE, TIME_BITS, TaggedTurn, pack, unpack
 from streamder.core.model.settings import Settings, StreamSettings
-from streamder.core.model.snapshot import SideName
+from streamder.core.model.snapshot import Deferred, SideName
 from streamder.core.model.speakers import MAX_SPEAKERS, Speakers
 from streamder.core.model.ticks import FOREVER, SECOND, to_ticks
 from streamder.core.scoring.excerpts import Excerpt
 from streamder.core.scoring.rules import Rules
 from streamder.core.scoring.tally import shape_of
 from streamder.core.stream.ledger import Ledger
-from streamder.core.stream.mapping_log import MappingLog
+from streamder.core.stream.mapping_log import MappingLog, Moment, followed, holds, last_check
 from streamder.core.stream.timing import Samples, Timing
+
+_ALL_TIME = Rules(Settings())
 
 
 class Limits(NamedTuple):
@@ -40,6 +43,7 @@ class Progress(msgspec.Struct):
     touching: int = 0
     last_end: dict[int, int] = {}  # by tag, to notice touching turns
     earliest_stop: dict[int, int] = {}  # by tag, for open turns that a replace has cut
+    failure: str | None = None
 
 
 class Stream:
@@ -52,7 +56,8 @@ class Stream:
         self.ledger = Ledger(self.rules)
         self.ledgers = [self.ledger]  # and, from the first revision on, one that is never revised
         self.revisions = self.relabelled = 0
-        self.mappings = MappingLog()
+        self.mappings = Deferred.known(MappingLog())
+        self.mapping_holds_until = 0  # it need not be solved before then, which takes a tenth off a live step
         self.scores = Samples()
         self.speakers = {side: Speakers(limit=limits.speakers) for side in (REFERENCE, HYPOTHESIS)}
         self.reference, self.hypothesis = Progress(), Progress()
@@ -62,6 +67,15 @@ class Stream:
         self.history = FOREVER if settings.history is None else to_ticks(settings.history, "history")
         self._kept = self.history + self.rules.collar + self.rules.frame
         self.refused = 0
+        # Raised during each change. An exception from outside, such as Ctrl-C, leaves it raised for good.
+        self.changing = 0
+
+    def require_whole(self) -> None:
+        if self.changing:
+            raise StreamderError(
+                "this evaluator was interrupted in the middle of a change, so its score cannot be trusted: "
+                "use its last snapshot, or load one that was saved with to_bytes"
+            )
 
     def horizon(self) -> tuple[int, SideName | None]:
         """The committed time, and the side that holds it there."""
@@ -77,17 +91,64 @@ class Stream:
     def commit(self, final_tidy: bool = True) -> tuple[int, SideName | None]:
         """Count up to the horizon, and return it. A finished stream needs tidy blocks only to be queried or saved."""
         committed, waiting_for = self.horizon()
+        self.changing += 1
+        if committed > self.mapping_holds_until and last_check(committed) > self.ledger.committed:
+            self._commit_and_check_mapping(committed, finished=waiting_for is None)
         for ledger in self.ledgers:
             ledger.commit(committed)
             if waiting_for or final_tidy:
                 ledger.tidy(committed - self._kept)
+        self.changing -= 1
         return committed, waiting_for
 
+    def before_late_change(self, time: int) -> None:
+        """Make any checks of the mapping that fell due before this change came, and that it would alter."""
+        if last_check(self.horizon()[0]) > max(self.ledger.committed, time - self.rules.collar - self.rules.frame):
+            self.commit()
+        self.mapping_holds_until = 0
+
+    def _commit_and_check_mapping(self, time: int, finished: bool) -> None:
+        if not self.settings.reference:
+            return
+        ledger, rules = self.ledger, self.rules
+        ledger.count_again()
+        start = Moment.of(ledger.committed, ledger.tallies, rules)
+        ledger.commit(time)
+        end = Moment.of(time, ledger.tallies, rules)
+        speakers = self.speakers[REFERENCE].copy(), self.speakers[HYPOTHESIS].copy()
+        turns = unpack(ledger.between(start.time, time))
+        self.mappings = Deferred(partial(followed, self.mappings.value, rules, speakers, turns, start, end))
+        ahead = time // 16
+        if not finished and holds(
+            self.mappings.value.current, rules, speakers, ledger.tallies, end.deciding(rules, ahead)
+        ):
+            self.mapping_holds_until = time + ahead
+
+    def without_reference(self) -> "Stream":
+        """A stream that has had the same hypothesis, and no reference yet."""
+        self.require_in_history(0)
+        fresh = Stream(self.settings, self.limits)
+        fresh.ledgers += [Ledger(fresh.rules) for _ in self.ledgers[1:]]
+        fresh.enrol(HYPOTHESIS, self.speakers[HYPOTHESIS].labels)
+        for old, new in zip(self.ledgers, fresh.ledgers, strict=True):
+            for start, end, tag in set(old.turns(HYPOTHESIS, 0, FOREVER)):
+                if end == FOREVER:
+                    new.start(tag, start)
+                else:
+                    new.add((start, end, tag))
+        fresh.hypothesis, fresh.timing = deepcopy((self.hypothesis, self.timing))
+        fresh.revisions, fresh.relabelled, fresh.refused = self.revisions, self.relabelled, self.refused
+        return fresh
+
     def enrol(self, side: int, labels: list[str | None]) -> None:
+        self.speakers[side].require_room(labels)
+        self.changing += 1
         self.speakers[side].enrol(labels)
+        self.mapping_holds_until = 0
         for ledger in self.ledgers:
             for tally in ledger.tallies.values():
                 tally.make_room(shape_of((self.speakers[REFERENCE], self.speakers[HYPOTHESIS])))
+        self.changing -= 1
 
     def replace_hypothesis(self, start: int, end: int, turns: list[TaggedTurn]) -> None:
         """The part behind the watermark is a revision, which the first pass does not get."""
@@ -114,9 +175,6 @@ class Stream:
             )
 
 
-_ALL_TIME = Rules(Settings())
-
-
 def relabelled(old: list[TaggedTurn], new: list[TaggedTurn], start: int, end: int) -> int:
     """Ticks of speech in [start, end) that went to another speaker: the new turns' confusion with the old."""
     codes = {tag: code for code, tag in enumerate({tag for _, _, tag in old + new})}
@@ -128,4 +186,4 @@ def relabelled(old: list[TaggedTurn], new: list[TaggedTurn], start: int, end: in
         for first, last, tag in version
     )
     tally = Excerpt(_ALL_TIME, turns, start, end).tally((1, len(codes), len(codes)))
-    return int(tally.sums[2, 0] - tally.shared[0].trace())  # paired speech, less that which kept its speaker
+    return int(tally.sums[0, 0] - tally.shared[0].trace())  # paired speech, less that which kept its speaker

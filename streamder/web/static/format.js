@@ -17,6 +17,7 @@ export function clock(seconds, digits = 0) {
 }
 
 export function stateOf(now) {
+  if (now.failed) return "failed";
   if (now.finished) return "finished";
   return Date.now() - now.moved < LIVE_FOR ? "live" : `waiting for ${now.waiting_for}`;
 }
@@ -28,7 +29,7 @@ export function meter(shares) {
   return h("div.meter", { "aria-hidden": true }, pieces);
 }
 
-export function settingsOf({ settings }) {
+export function settingsOf({ settings, other_reference }) {
   if (!settings.reference) return "no reference";
   return [
     settings.collar ? `collar ±${settings.collar} s` : "no collar",
@@ -37,6 +38,7 @@ export function settingsOf({ settings }) {
     settings.frame && `${settings.frame} s frames`,
     `${settings.convention} convention`,
     settings.mapping && `${settings.mapping === "identity" ? "identity" : "fixed"} mapping`,
+    other_reference && "another reference",
   ]
     .filter(Boolean)
     .join(", ");

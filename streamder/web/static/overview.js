@@ -19,7 +19,7 @@ const SCORE = [
 ];
 const STREAM = [
   { id: "recording", name: "Recording", kind: ".text", value: (s) => s.recording, cell: (s) => open(s, s.recording) },
-  { id: "system", name: "System", kind: ".text", value: (s) => s.system, cell: (s) => open(s, s.system, s.system) },
+  { id: "system", name: "System", kind: ".text", value: (s) => s.system, cell: system },
   ...SCORE,
   { id: "at", name: "Scored to", kind: ".wide", value: (s) => s.committed, cell: (s) => clock(s.committed) },
 ];
@@ -32,6 +32,11 @@ const LIVE = [
 
 const open = ({ recording }, text, system) =>
   h("a", { href: link("stream", { recording, system }), title: text }, text);
+
+function system(s) {
+  return [open(s, s.system, s.system), s.other_reference && h("span.note", {}, " (another reference)")];
+}
+
 const titled = (column) => ({ ...column, title: column.id in PARTS ? key(column.id) : column.name });
 
 export class Overview {
@@ -60,9 +65,10 @@ export class Overview {
     show(this.list, this.streams(streams, query));
   }
 
-  // Seconds pool only under the same settings.
+  // Seconds pool only under the same settings and references, and a failed run has no part in them.
   systems(streams, all) {
-    const groups = [...Map.groupBy(streams, (s) => JSON.stringify([s.system, settingsOf(s)])).values()];
+    const sound = streams.filter((s) => !s.failed);
+    const groups = [...Map.groupBy(sound, (s) => JSON.stringify([s.system, settingsOf(s)])).values()];
     const standings = new Map(streams.length === all.length ? this.source.standings?.map((s) => [s.system, s]) : []);
     const pools = groups.map((group) => {
       const pool = Object.fromEntries(["total", ...Object.keys(PARTS)].map((p) => [p, sum(group.map((s) => s[p]))]));

@@ -40,9 +40,10 @@ export class RecordingView {
     );
     document.title = `${query.recording} · streamder`;
 
-    if (this.keys !== chosen.map(keyOf).join()) {
+    const keys = chosen.map((s) => keyOf(s) + s.run).join();
+    if (this.keys !== keys) {
       this.close();
-      this.keys = chosen.map(keyOf).join();
+      this.keys = keys;
       this.panels = chosen.map(() => new Panel(this.source));
       this.columns.replaceChildren(...this.panels.map((panel) => panel.element));
     }

@@ -1,5 +1,13 @@
+import json
+import random
+import sys
+from contextlib import suppress
+from itertools import count
+
 import pytest
 
+import oracle
+from randomness import in_seconds, random_event
 from samples import HYPOTHESIS, REFERENCE, SECONDS, feed, parts
 from streamder import (
     BufferFullError,
@@ -156,7 +164,7 @@ def test_speaker_limit_refuses_a_replace_whole():
 
 def test_foreign_damaged_and_newer_states_are_refused():
     saved = feed(Evaluator(), REFERENCE, HYPOTHESIS).to_bytes()
-    newer = saved.replace(b"state\x01", b"state\x7f")
+    newer = saved.replace(b"state\x02", b"state\x7f")
     for data, cause in [(b"hello", "not a saved"), (saved[:-3], "damaged"), (newer, "upgrade")]:
         with pytest.raises(StreamderError, match=cause):
             Evaluator.from_bytes(data)
@@ -177,3 +185,64 @@ def test_unscored_time():
     live = feed(Evaluator(collar=0.25, uem=[(0, 2), (3, 9)]), REFERENCE, HYPOTHESIS)
     live.finish()
     assert live.unscored() == [(0, 0.25), (2, 3), (3.75, 4.25), (6.75, 7.25), (9, 10)]
+
+
+def test_a_state_of_format_1_opens_and_goes_on(request):
+    """Its own release wrote the fixture. Never write it anew."""
+    fixture = json.loads((request.config.rootpath / "tests/data/evaluator-1.json").read_text())
+    live = Evaluator.from_bytes(bytes.fromhex(fixture["state"]))
+    assert fixture["snapshot"].items() <= json.loads(live.snapshot().to_json()).items()
+    live.hypothesis.stop("y", 10)
+    assert parts(live.finish()) == (6, 1, 2.75, 0.75)
+
+
+def test_a_failed_hypothesis_does_not_finish_until_it_goes_on():
+    live = feed(Evaluator(), REFERENCE, HYPOTHESIS[:1])
+    live.hypothesis.fail(MemoryError())
+    assert (live.finish().finished, live.finish().failure, live.finish().miss) == (False, "MemoryError", 0)
+    live.hypothesis.add(*HYPOTHESIS[1])
+    assert (parts(live.finish()), live.finish().failed) == (SECONDS, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_interruption_at_any_line_leaves_the_right_score_or_a_refusal(seed):
+    rng, events = random.Random(seed), []
+    sides = {name: oracle.Side(name == "reference", 0) for name in ("reference", "hypothesis")}
+    for step in range(40):
+        name = rng.choice(list(sides))
+        call, arguments = random_event(rng, name, sides[name], now=8 * step)
+        getattr(sides[name], call)(*arguments)
+        events.append((name, call, in_seconds(arguments)))
+
+    def play(interrupt_at=-1):
+        """The evaluator, the number of events that it has taken for sure, and the number of lines run."""
+        live, lines, done = Evaluator(collar=0.02), count(), 0
+
+        def trace(frame, kind, value):
+            if kind == "line" and next(lines) == interrupt_at:
+                raise KeyboardInterrupt
+            return trace if "streamder" in frame.f_globals.get("__name__", "") else None
+
+        before = sys.gettrace()
+        with suppress(KeyboardInterrupt):
+            sys.settrace(trace)
+            for name, call, arguments in events:
+                getattr(getattr(live, name), call)(*arguments)
+                done += 1
+                live.snapshot()
+        sys.settrace(before)
+        return live, done, next(lines)
+
+    sound, finals = Evaluator(collar=0.02), []
+    for name, call, arguments in events:
+        finals.append(parts(Evaluator.from_bytes(sound.to_bytes()).finish()))
+        getattr(getattr(sound, name), call)(*arguments)
+    finals.append(parts(sound.finish()))
+    outcomes = set()
+    for line in rng.sample(range(play()[2]), 40):
+        live, done, _ = play(line)
+        try:
+            outcomes.add(parts(live.finish()) in finals[done : done + 2])
+        except StreamderError as refusal:
+            outcomes.add("interrupted" in str(refusal) and "refused")
+    assert outcomes == {True, "refused"}

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 import oracle
+import streamder
 from randomness import UNIT, in_seconds, in_units, random_event
 from samples import feed
 from streamder import Evaluator
 from streamder.core.scoring.blocks import Blocks
+from streamder.core.stream.side import Side
 from streamder.simulation import System, conversation
 
 
@@ -93,3 +95,36 @@ def test_state_stops_growing_once_the_history_is_full():
         piece = [(speaker, 3600 * hour + a, 3600 * hour + b) for speaker, a, b in conversation(3600)]
         sizes.append(len(feed(live, piece, System().diarize(piece)).to_bytes()))
     assert sizes[-1] < 1.2 * sizes[1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_mapping_changes_are_those_at_each_check_whoever_looks(seed, monkeypatch):
+    """The checks are made here the plain way: by scoring all that was known when each fell due."""
+    rng = random.Random(seed)
+    monkeypatch.setattr(Blocks, "most_turns", 8)
+    monkeypatch.setattr(Side, "commit_every", rng.choice([3, 4096]))
+    settings = {"collar": rng.choice([0, 0.25]), "convention": rng.choice(["default", "md-eval"])}
+    evaluators = {how_often: Evaluator(**settings) for how_often in (0, 0.2, 1)}
+    sides = {name: oracle.Side(name == "reference", 0) for name in ("reference", "hypothesis")}
+    checks, mapping, changes = [*range(1, 60), *range(60, 400, 5)], {}, []
+    for step in range(120):
+        name = rng.choice(list(sides))
+        call, arguments = random_event(rng, name, sides[name], now=step)
+        getattr(sides[name], call)(*arguments)
+        for how_often, live in evaluators.items():
+            getattr(getattr(live, name), call)(*arguments)
+            if rng.random() < how_often:
+                live.snapshot()
+        if rng.random() < 0.05:
+            evaluators[0.2] = Evaluator.from_bytes(evaluators[0.2].to_bytes())
+        while checks[0] <= evaluators[0].committed:
+            time = checks.pop(0)
+            new = streamder.score(*[side.turns() for side in sides.values()], uem=[(0, time)], **settings).mapping
+            changes += [(time, label, old, new.get(label)) for label, old in mapping.items() if new.get(label) != old]
+            mapping = new
+    for live in evaluators.values():
+        now = live.snapshot()
+        assert now.mapping_change_count == len(changes)
+        assert [(change.time, change.speaker, change.old, change.new) for change in now.mapping_changes] == changes[
+            -50:
+        ]

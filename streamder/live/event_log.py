@@ -1,0 +1,64 @@
+"""A reference's events, kept so that a run which joins later can be scored against all of them."""
+
+import gzip
+import sys
+import weakref
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from tempfile import SpooledTemporaryFile
+
+import msgspec
+
+from streamder.core.model.events import Advance, Event, Fail
+from streamder.core.model.turns import Turn
+from streamder.core.stream.evaluator import Evaluator
+from streamder.core.stream.state import Limits
+
+TAIL_EVENTS = 128
+IN_MEMORY_BYTES = 1 << 18  # about a day of speech
+
+
+class EventLog:
+    """Compressed JSON Lines. They move to a temporary file once they are many, so that memory stays flat."""
+
+    def __init__(self, saved: bytes = b"") -> None:
+        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (it lives as long as the log)
+        weakref.finalize(self, self._file.close)
+        self._file.write(saved)
+        self._tail: list[Event] = []
+
+    def append(self, event: Event) -> None:
+        tail = self._tail
+        if isinstance(event, Advance) and tail and isinstance(last := tail[-1], Advance):
+            tail[-1] = event if event.time > last.time else last  # of several in a row, only the furthest matters
+            return
+        tail.append(event)
+        if len(tail) >= TAIL_EVENTS:
+            self._file.write(self._compressed_tail())
+            tail.clear()
+
+    def to_bytes(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read() + (self._compressed_tail() if self._tail else b"")
+
+    def __iter__(self) -> Iterator[Event]:
+        with gzip.open(BytesIO(self.to_bytes())) as lines:
+            yield from map(_DECODER.decode, lines)
+
+    def _compressed_tail(self) -> bytes:
+        return gzip.compress(_ENCODER.encode_lines(self._tail), 1, mtime=0)
+
+
+_ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Event)
+
+
+def final_turns(events: Iterable[Event], is_reference: bool) -> list[Turn]:
+    """What one side's events say in the end, however long ago they began."""
+    live = Evaluator(history=None, limits=Limits(pending=sys.maxsize))
+    side, other = (live.shared_reference, live.hypothesis) if is_reference else (live.hypothesis, live.reference)
+    other.close()
+    for event in events:
+        if not isinstance(event, Fail):
+            event.apply(side)
+    side.close()
+    return side.turns()

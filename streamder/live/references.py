@@ -1,0 +1,269 @@
+"""A recording's references. Each writer brings its own, so that two are never merged."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from hashlib import blake2b
+from operator import attrgetter
+
+import msgspec
+
+from streamder.core.model.errors import (
+    BufferFullError,
+    ClosedError,
+    ConflictError,
+    LimitError,
+    TooLateError,
+    UnnamedRunError,
+    named_in_errors,
+    shown,
+)
+from streamder.core.model.events import REFERENCE_SOURCE, Advance, Close, Event, Replace, Stop, time_of
+from streamder.core.stream.evaluator import Evaluator
+from streamder.core.stream.side import SharedReference
+from streamder.live.event_log import EventLog, final_turns
+from streamder.live.protocol import encode
+from streamder.live.runs import NO_REFERENCE, Run, Writer
+
+FORGET_EVERY = 256  # events
+_CLOSE = Close("-", REFERENCE_SOURCE)
+
+
+class Reference(msgspec.Struct):
+    number: int  # that of its first event, among all the reference events of the recording
+    named: bool  # by a run; otherwise a connection that names no run may go on with it
+    written: int  # the number of its latest event
+    checker: Evaluator | None  # refuses events with no meaning, even if no run is scored yet; None once released
+    log: EventLog | None  # None if its earlier events are gone
+    closed: bool = False
+    first: float | None = None  # where the first turn that was sent starts
+    digest: bytes | None = None
+
+    @property
+    def watermark(self) -> float:
+        return self.checker.reference.watermark if self.checker else 0.0
+
+    def turns_digest(self) -> bytes | None:
+        """Equal for references that have the same turns, in whatever order and form those were sent."""
+        if self.digest is None and self.log:
+            self.digest = blake2b(encode(sorted(final_turns(self.log, is_reference=True))), digest_size=16).digest()
+        return self.digest
+
+    def has_same_turns(self, other: "Reference") -> bool:
+        return self.turns_digest() is not None and self.turns_digest() == other.turns_digest()
+
+    def play_into(self, evaluator: Evaluator) -> Evaluator:
+        if self.log is None:
+            raise TooLateError("the start of this recording's reference is no longer kept: bring the reference along")
+        try:
+            for event in self.log:
+                event.apply(evaluator.shared_reference)
+        except BufferFullError:
+            raise LimitError(
+                f"a run cannot join a reference of more than {SharedReference.most_pending:,} turns"
+            ) from None
+        return evaluator
+
+
+class References(msgspec.Struct):
+    """The methods take the recording's current runs, and return those that change. A refusal changes no score."""
+
+    by_number: dict[int, Reference] = {}
+    latest: int = NO_REFERENCE
+    events: int = 0
+
+    def for_new_run(self, writer: Writer) -> tuple[Reference | None, bool]:
+        """What the writer's run is to be scored against, and whether it brought that."""
+        own = self.by_number.get(writer.reference)
+        return (own, True) if own and own.checker else (self._default(), False)
+
+    def is_other(self, run: Run) -> bool:
+        """Whether the run's reference differs from the latest, or is not yet known to be the same."""
+        if run.reference in (NO_REFERENCE, self.latest):
+            return False
+        own, latest = self.by_number[run.reference], self.by_number[self.latest]
+        return not (own.closed and latest.closed and own.has_same_turns(latest))
+
+    def apply(self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator]) -> list[Run]:
+        own = self.by_number.get(writer.reference)
+        if own and not own.closed and not writer.correcting:
+            return self._write(event, own, writer, runs)
+        if writer.correcting or (isinstance(event, Replace) and self.by_number):
+            return self._correct(event, writer, runs)
+        if REFERENCE_SOURCE in writer.refused:
+            if not isinstance(event, Close):
+                raise ConflictError(writer.refused[REFERENCE_SOURCE])
+            del writer.refused[REFERENCE_SOURCE]  # that was the end of the reference that was refused
+            return []
+        # `advance` and `close` hold no turn, so they begin no second reference, unless a named run advances.
+        if isinstance(event, Advance | Close) and (own or (default := self._default())):
+            if own:
+                return []
+            if isinstance(event, Close) or not event.run:
+                shared = self._open_to_all() or (default if isinstance(event, Close) else None)
+                return self._write(event, shared, writer, runs) if shared and not shared.closed else []
+        if own and event.run and not writer.restarted:
+            raise ClosedError("this run's reference is closed: correct it with `replace`")
+        return self._bring(event, writer, runs, blank)
+
+    def close_all(self, runs: list[Run]) -> None:
+        for reference in [each for each in self.by_number.values() if each.checker and not each.closed]:
+            self._apply(_CLOSE, reference, runs)
+
+    def release(self) -> None:
+        """Keep only enough to recognise each reference when it is brought again."""
+        for reference in self.by_number.values():
+            reference.digest = reference.turns_digest() if reference.closed else None
+            reference.checker = reference.log = None
+
+    def tidy(self, runs: Collection[Run], writers: Iterable[Writer]) -> None:
+        """Drop the references that nobody can use, and stop correcting those that only replaced runs have."""
+        barred = {run.writer for run in runs if run.replaced and not run.unnamed}
+        in_use = {self.latest, *[run.reference for run in runs if not run.replaced]}
+        in_use |= {writer.reference for writer in writers if writer.key not in barred}
+        for number in self.by_number.keys() - in_use:
+            self.by_number[number].checker = None
+        kept = in_use | {run.reference for run in runs}
+        self.by_number = {number: each for number, each in self.by_number.items() if number in kept}
+
+    def _default(self) -> Reference | None:
+        """The latest or, if that has been released, the newest that has not."""
+        latest = self.by_number.get(self.latest)
+        if latest and latest.checker:
+            return latest
+        return next((each for each in reversed(self.by_number.values()) if each.checker), None)
+
+    def _open_to_all(self) -> Reference | None:
+        unfinished = [each for each in self.by_number.values() if each.checker and not (each.closed or each.named)]
+        return max(unfinished, key=attrgetter("written"), default=None)
+
+    def _bring(self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator]) -> list[Run]:
+        """A writer's first event, which begins a reference or goes on with one."""
+        reference = None if event.run else self._continued_by(event, writer)
+        reference = reference or Reference(self.events + 1, bool(event.run), self.events, blank(), EventLog())
+        changed = self._write(event, reference, writer, runs)
+        writer.reference, writer.restarted = reference.number, False
+        for run in runs:
+            if run.writer == writer.key and not run.brought:
+                run.brought = _move(run, reference)
+                changed.append(run)
+            elif run.reference == NO_REFERENCE and _move(run, reference):
+                changed.append(run)
+        return changed
+
+    def _continued_by(self, event: Event, writer: Writer) -> Reference | None:
+        """A connection that names no run goes on with an open reference, or sends one from the top."""
+        time, unfinished = time_of(event) or 0.0, self._open_to_all()
+        other = unfinished or self._default()
+        if other is None or other.first is None or isinstance(event, Stop):
+            return unfinished
+        if time <= other.first:
+            return None
+        if unfinished and time >= unfinished.watermark:
+            return unfinished
+        writer.refused[REFERENCE_SOURCE] = (
+            f"recording {shown(event.recording)} has a reference already, and a turn at {time} s could be a late part "
+            'of it or the start of another: correct it with `replace`, or give each event a new "run": "ID"'
+        )
+        raise UnnamedRunError(writer.refused[REFERENCE_SOURCE])
+
+    def _write(self, event: Event, reference: Reference, writer: Writer, runs: list[Run]) -> list[Run]:
+        closing_own = isinstance(event, Close) and writer.reference == reference.number
+        rescored = self._left_behind(reference, writer, runs) if closing_own else []
+        changed = self._apply(event, reference, runs)
+        self.by_number[reference.number] = reference
+        for run, evaluator in rescored:
+            evaluator.shared_reference.close()
+            run.evaluator, run.reference, run.brought = evaluator, reference.number, True
+            changed.append(run)
+        if reference.closed:
+            for twin in [each for each in self.by_number.values() if each.checker and not (each.closed or each.named)]:
+                if twin.has_same_turns(reference):  # its sender may be long gone, and this is its end
+                    changed += self._apply(_CLOSE, twin, runs)
+        if reference.number != self.latest and self._takes_over(reference):
+            changed += self._make_latest(reference, runs)
+        return changed
+
+    def _left_behind(self, reference: Reference, writer: Writer, runs: list[Run]) -> list[tuple[Run, Evaluator]]:
+        """The writer's runs that stayed with another reference when it began this one, scored against this one."""
+        rescored = []
+        for run in runs:
+            if run.writer != writer.key or run.reference == reference.number or (run.brought and run.unnamed):
+                continue
+            other = self.by_number.get(run.reference)
+            if run.evaluator and not (other and other.closed and other.has_same_turns(reference)):
+                with named_in_errors(f"run {shown(run.id)} has been scored against a different reference"):
+                    rescored.append((run, reference.play_into(run.evaluator.without_reference())))
+        return rescored
+
+    def _correct(self, event: Event, writer: Writer, runs: list[Run]) -> list[Run]:
+        """A correction is about the audio, so it applies to every reference that is in use."""
+        checkers = [(each, each.checker) for each in self.by_number.values() if each.checker]
+        if not checkers:
+            raise TooLateError("this recording's reference is no longer kept, so it cannot be corrected")
+        if len(checkers) > 1:  # so that all take it or none: try it on copies, and then where time is furthest on
+            for _, checker in checkers:
+                event.apply(Evaluator.from_bytes(checker.to_bytes()).shared_reference)
+            checkers.sort(key=lambda both: -max([live.committed for _, live in _following(both[0], runs)], default=0))
+        for reference, _ in checkers:
+            self._apply(event, reference, runs)
+        writer.correcting = not isinstance(event, Close)
+        return runs
+
+    def _apply(self, event: Event, reference: Reference, runs: list[Run]) -> list[Run]:
+        """To all the runs that follow the reference, or to none: the one furthest on is the first to refuse."""
+        checker, following, stalled = reference.checker, _following(reference, runs), []
+        if checker is None:
+            raise ClosedError("this reference is no longer in use: send it anew, in a new run")
+        if len(following) > 1:
+            following.sort(key=lambda both: -both[1].committed)
+        for run, evaluator in following:
+            try:
+                event.apply(evaluator.shared_reference)
+            except BufferFullError:
+                stalled.append((run, evaluator))
+        event.apply(checker.shared_reference)
+
+        for run, evaluator in stalled:  # it must not hold up the others
+            evaluator.hypothesis.fail(
+                f"it had stalled while {SharedReference.most_pending:,} reference turns were waiting"
+            )
+            run.freeze()
+        self.events += 1
+        reference.written, reference.digest, reference.closed = self.events, None, checker.reference.closed
+        if reference.first is None and not isinstance(event, Advance):
+            reference.first = time_of(event)
+        if reference.log:
+            reference.log.append(event)
+        if not self.events % FORGET_EVERY:
+            checker.shared_reference.forget_pending()
+        return [run for run, _ in following]
+
+    def _takes_over(self, reference: Reference) -> bool:
+        """A new reference becomes the latest when it closes, or when it passes an open one that has been abandoned."""
+        latest = self.by_number.get(self.latest)
+        if latest is None:
+            return True
+        if reference.closed:
+            return not (latest.checker and latest.closed and latest.has_same_turns(reference))
+        abandoned = not latest.closed and latest.written < reference.number
+        return abandoned and reference.watermark > latest.watermark
+
+    def _make_latest(self, reference: Reference, runs: list[Run]) -> list[Run]:
+        before = [(run.reference, self.is_other(run)) for run in runs]
+        self.latest = reference.number
+        for run in runs:
+            if not run.brought:
+                _move(run, reference)
+        return [run for run, was in zip(runs, before, strict=True) if was != (run.reference, self.is_other(run))]
+
+
+def _following(reference: Reference, runs: list[Run]) -> list[tuple[Run, Evaluator]]:
+    return [(run, run.evaluator) for run in runs if run.reference == reference.number and run.evaluator]
+
+
+def _move(run: Run, reference: Reference) -> bool:
+    """Score a run against another reference, if enough of both is still kept."""
+    if run.reference != reference.number and run.evaluator:
+        with suppress(TooLateError, LimitError):
+            run.evaluator, run.reference = reference.play_into(run.evaluator.without_reference()), reference.number
+    return run.reference == reference.number

@@ -1,0 +1,71 @@
+"""A run, and who may write to it."""
+
+from typing import Any
+
+import msgspec
+
+from streamder.core.model.events import MAX_NAME
+from streamder.core.stream.evaluator import Evaluator
+from streamder.live.protocol import Tags, encode
+
+NO_REFERENCE = 0
+
+
+class Writer(msgspec.Struct):
+    """Who sends events: a named run or, for events that name none, a connection."""
+
+    key: str
+    order: int  # writers are numbered as a recording first hears of them
+    began: float
+    system: str | None = None
+    tags: Tags = {}
+    reference: int = NO_REFERENCE  # the number of the one that it has brought
+    restarted: bool = False  # since that one closed, so it may bring it again
+    correcting: bool = False  # it began with `replace`, so its reference events correct all references
+    refused: dict[str, str] = {}  # the sources that it may no longer write to, and why
+    deleted: set[str] = set()  # the systems whose unnamed runs it was writing when they were deleted
+
+
+def writer_key(run: str | None, sender: str) -> str:
+    return f"run {run}" if run else f"sender {sender}"
+
+
+def unnamed_run(system: str) -> str:
+    """The id that a run gets if its events name none."""
+    return f"unnamed:{system}"[:MAX_NAME]
+
+
+class Run(msgspec.Struct):
+    """One attempt by one system at one recording."""
+
+    id: str
+    system: str
+    writer: str | None  # its key; None if that is not known, and any connection may go on
+    order: int
+    began: float
+    heard: float
+    tags: Tags
+    evaluator: Evaluator | None  # None once it is frozen
+    reference: int = NO_REFERENCE  # the number of the one that it is scored against
+    brought: bool = False  # if not, it follows the recording's latest
+    replaced: bool = False
+    last: bytes = b"{}"  # its score as JSON, once it is frozen
+
+    @property
+    def unnamed(self) -> bool:
+        return self.id == unnamed_run(self.system)
+
+    @property
+    def closed(self) -> bool:
+        """Whether its hypothesis is complete."""
+        return self.evaluator.hypothesis.closed if self.evaluator else bool(self.score().get("finished", True))
+
+    def score(self) -> dict[str, Any]:
+        if self.evaluator is None:
+            last: dict[str, Any] = msgspec.json.decode(self.last)
+            return last
+        return self.evaluator.snapshot().to_dict() | {"watermark": self.evaluator.hypothesis.watermark}
+
+    def freeze(self) -> None:
+        """Keep only its score. It takes no more events."""
+        self.last, self.evaluator = encode(self.score()), None
