@@ -11,6 +11,7 @@ from .core.model.errors import LimitError as LimitError
 from .core.model.errors import ServerError as ServerError
 from .core.model.errors import StreamderError as StreamderError
 from .core.model.errors import TooLateError as TooLateError
+from .core.model.results import Delayed as Delayed
 from .core.model.results import Result as Result
 from .core.model.results import Score as Score
 from .core.model.settings import Settings as Settings
@@ -29,5 +30,6 @@ from .corpus.scoring import score_corpus as score_corpus
 from .formats.reading import read_turns as read_turns
 from .formats.uem import read_uem as read_uem
 from .live.protocol import FeedSnapshot as FeedSnapshot
+from .runner.running import run as run
 
 __version__: str

@@ -8,7 +8,8 @@ import sys
 
 def main() -> int:
     # Left alone, idle BLAS threads and the search for cycles would take a fifth of a run between them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] != ["run"]:  # where a diarizer would inherit it, and be slowed
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from streamder import cli

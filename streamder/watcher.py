@@ -1,14 +1,14 @@
 """Growing files of RTTM or JSON Lines, as running streams."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from streamder.core.model.errors import StreamderError, named_in_errors
 from streamder.core.model.events import REFERENCE_SOURCE, Add, Close, SideEvent
-from streamder.core.model.settings import StreamSettings, Uem
+from streamder.core.model.settings import DELAYS, StreamSettings, Uem
 from streamder.core.stream.state import Limits
 from streamder.corpus.matching import choose
 from streamder.formats.growing import GrowingFile, Rewritten
@@ -26,10 +26,11 @@ class Watcher:
         system: str,
         settings: StreamSettings,
         uem: Mapping[str, Uem] | None,
+        delays: Sequence[float] = DELAYS,
     ) -> None:
         self._files = [file for file in (reference, hypothesis) if file]
         self._reference, self._hypothesis, self._system = reference, hypothesis, system
-        self._settings, self._uem = settings, uem
+        self._settings, self._uem, self._delays = settings, uem, delays
         self._registry = Registry(self._settings_of, Limits())
         self._referenced: set[str] = set()
         self._changed: dict[StreamKey, None] = {}  # in the order of their first change
@@ -39,10 +40,15 @@ class Watcher:
     def changes(self) -> dict[StreamKey, dict[str, Any] | None]:
         """The feed's message for each stream that has changed since the last call, or None if it is gone."""
         changed, self._changed = self._changed, {}
-        return {
-            key: self._registry.recordings[key[0]].snapshot(run) if (run := self._stream(key)) else None
-            for key in changed
-        }
+        return {key: self._snapshot(key) for key in changed}
+
+    def _snapshot(self, key: StreamKey) -> dict[str, Any] | None:
+        if (run := self._stream(key)) is None:
+            return None
+        snapshot = self._registry.recordings[key[0]].snapshot(run)
+        if snapshot["finished"] and run.evaluator:  # only then, as each delay counts the whole stream again
+            snapshot["at_delay"] = [score.to_dict() for score in map(run.evaluator.at_delay, self._delays) if score]
+        return snapshot
 
     def poll(self) -> bool:
         """Read a little more, if there is any. The side that is behind goes first, so buffers stay short."""
@@ -124,7 +130,8 @@ class Watcher:
         name = message.recording
         try:
             if isinstance(message, Delete):
-                runs, _ = self._registry.delete(message, sender)
+                gone, changed, _ = self._registry.delete(message, sender)
+                runs = gone + changed
             else:
                 runs = self._registry.apply(message, sender, time.time())
         except StreamderError as error:

@@ -178,3 +178,52 @@ def committed(reference, hypothesis, collar, frame):
     if reference.closed and hypothesis.closed:
         return -(-max(reference.latest, hypothesis.latest) // frame) * frame
     return max(min(reference.watermark - collar, hypothesis.watermark), 0) // frame * frame
+
+
+def steps(calls):
+    """The hypothesis's calls in groups, each with the time at which it is shown. The last group may have none yet."""
+    groups, group, shown = [], [], None
+    for call, arguments in calls:
+        group.append((call, arguments))
+        if call == "advance" and any(value is not None for value in arguments[1:]):
+            time, compute, audio = arguments
+            audio = time if audio is None else audio
+            shown = max(audio, audio if shown is None else shown) + (compute or 0)
+            groups.append((shown, group))
+            group = []
+        elif call == "close" and groups:
+            groups[-1][1].extend(group)
+            group = []
+    return groups
+
+
+def on_show(calls, delay, end):
+    """Turns of one unit each: what the hypothesis said of each unit, `delay` units after it."""
+    side, turns, groups = Side(False, 0), [], steps(calls)
+    for unit in range(end):
+        while groups and groups[0][0] <= unit + delay:
+            for call, arguments in groups.pop(0)[1]:
+                getattr(side, call)(*arguments[: 1 if call == "advance" else None])
+        turns += [(speaker, unit, unit + 1) for speaker, first, last in side.turns() if first <= unit < last]
+    return turns
+
+
+def latencies(calls):
+    samples, frontier = [], 0
+    side = Side(False, 0)
+    for shown, group in steps(calls):
+        instants, edges = [], [frontier]
+        for call, arguments in group:
+            turns = [arguments] if call == "add" else []
+            if call == "replace":
+                start, end, given = arguments
+                turns = [(speaker, max(a, start), min(b, end or OPEN)) for speaker, a, b in given]
+            instants += [max(a, frontier) for _, a, b in clean(turns) if b > frontier]
+            edges += [b for _, _, b in clean(turns)]
+            if call == "stop" or (call == "start" and arguments[0] not in side.open):
+                edges.append(time := max(arguments[1], 0))
+                instants += [time] * (call == "start" and time >= frontier)
+            getattr(side, call)(*arguments[: 1 if call == "advance" else None])
+        samples += [max(shown - min(instants), 0)] if instants else []
+        frontier = max(edges)
+    return samples

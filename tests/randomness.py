@@ -84,3 +84,16 @@ def mangled(rng, data):
         at = rng.randrange(len(data) + 1)
         data[at : at + rng.choice([0, 1, 1, 5])] = rng.choice([*pieces, b"", str(rng.randrange(99)).encode()])
     return bytes(data)
+
+
+def timed_calls(rng, sides, count):
+    """Calls on both of the oracle's sides, with late, open and revised turns, in steps that keep up or fall behind."""
+    for step in range(count):
+        name = rng.choice(["reference", "hypothesis", "hypothesis"])
+        call, arguments = random_event(rng, name, sides[name], now=2 * step)
+        if name == "hypothesis" and rng.random() < 0.35:
+            call, arguments = "advance", (max(2 * step - rng.randint(0, 4), 0),)
+        getattr(sides[name], call)(*arguments)
+        if (name, call) == ("hypothesis", "advance"):
+            arguments += rng.choice([None, 1, 2, 15]), rng.choice([None, arguments[0] + rng.randint(0, 6)])
+        yield name, call, arguments

@@ -37,91 +37,124 @@ class Run:
         self.name, self.system, self.order = name, system, order
         self.hypothesis, self.brought = oracle.Side(False, 0), None
         self.compute = self.audio = 0
-        self.failed = self.over = self.restarted = self.correcting = False
+        self.deleted = self.spoke = self.failed = self.over = self.restarted = False
+        self.correcting, self.again, self.may_resume = [], None, False
 
 
 class Model:
     def __init__(self):
         self.runs, self.streams, self.references, self.latest = {}, {}, [], None
-        self.clock = count(1)
+        self.clock, self.earlier = count(1), []
 
     def open(self, name, system):
         run = self.runs.setdefault(name, Run(name, system, next(self.clock)))
-        run.restarted, run.correcting = bool(run.brought and run.brought.closed), False
+        run.restarted, run.correcting, run.again, run.may_resume = bool(run.brought), [], None, True
         return not run.over
 
     def hypothesis(self, run, call, arguments):
         current, side = self.streams.get(run.system), run.hypothesis
         if run.over:
             return False
-        if call in ("close", "fail") and (side.closed or current not in (None, run)):
+        if (call in ("close", "fail") and side.closed) or (call == "close" and current not in (None, run)):
             return True
         if side.closed or not valid(side, call, arguments) or (current and current.order > run.order):
             return False
         if current not in (None, run):
             current.over = True
-        self.streams[run.system] = run
+        self.streams[run.system], run.spoke = run, True
         if call == "fail" or (call == "close" and run.failed):
-            run.failed = True
+            run.failed, run.may_resume = True, run.may_resume and call == "close"
             return True
-        run.failed &= call == "start" and arguments[0] in side.open  # which changes nothing
+        run.failed &= not run.may_resume
         if call == "advance":
             run.compute, run.audio = run.compute + arguments[1], max(run.audio, arguments[0])
         getattr(side, call)(*arguments[: 1 if call == "advance" else None])
         return True
 
     def reference(self, run, call, arguments):
-        own = run.brought
-        if run.over:
+        own, current = run.brought, self.streams.get(run.system)
+        if run.over or (current and current.order > run.order):
             return False
+        if (
+            own
+            and own.closed
+            and not run.correcting
+            and (run.again or (run.restarted and call in ("add", "start", "stop")))
+        ):
+            return self.compare_again(run, call, arguments)
         if run.correcting or (call == "replace" and self.references and (own is None or own.closed)):
-            for reference in self.references:
-                self.write(reference, call, arguments)
-            run.correcting = call != "close"
-            return True
+            return self.correct(run, call, arguments)
         if call == "close" and own is None and self.latest:
             if not self.latest.closed:
                 self.write(self.latest, call, arguments)
             return True
-        if own and own.closed and call in ("advance", "close"):
-            return True
-        if own and own.closed and not run.restarted:
-            return False
-        fresh = own is None or own.closed
+        if own and own.closed:
+            return call in ("advance", "close")
+        fresh = own is None or (run.restarted and call in ("add", "start") and arguments[1] <= (own.first or 0))
         reference = oracle.Side(True, 0) if fresh else own
         if not valid(reference, call, arguments):
             return False
         if fresh:
-            reference.begun, run.restarted = next(self.clock), False
-            # A run that brings its reference again stays with the first until the second is complete.
-            reference.follows = self.scored_against(run) if own and self.streams.get(run.system) is run else None
+            reference.begun, reference.first, reference.as_brought = next(self.clock), None, None
             self.references.append(reference)
             run.brought = reference
+        run.restarted &= call == "advance"
         self.write(reference, call, arguments)
-        if call == "close" and not (reference.follows and same(reference, reference.follows)):
-            reference.follows = None
         latest = self.latest
         abandoned = latest and not latest.closed and latest.written < reference.begun
         passed = abandoned and reference.watermark > latest.watermark
-        if latest is None or passed or (reference.closed and not same(reference, latest)):
+        if latest is not reference and (not latest or passed or (reference.closed and not same(reference, latest))):
+            self.earlier += [latest] if latest else []
             self.latest = reference
+        return True
+
+    def compare_again(self, run, call, arguments):
+        run.again = run.again or oracle.Side(True, 0)
+        if call != "close":
+            getattr(run.again, call)(*arguments)
+        elif final(run.again) in (final(run.brought), run.brought.as_brought):
+            run.again, run.restarted = None, False
+        else:
+            return False
+        return True
+
+    def correct(self, run, call, arguments):
+        main = run.brought or self.latest
+        targets = run.correcting or [
+            each
+            for each in self.references
+            if each is main or (final(each) == final(main) if each.closed else not run.brought)
+        ]
+        for reference in targets:
+            if reference.closed and reference.as_brought is None:
+                reference.as_brought = final(reference)
+            self.write(reference, call, arguments)
+        run.correcting, run.restarted = [] if call == "close" else targets, False
         return True
 
     def write(self, reference, call, arguments):
         getattr(reference, call)(*arguments)
         reference.written = next(self.clock)
+        if reference.first is None and call not in ("advance", "close"):
+            reference.first = arguments[call != "replace"]
 
     def delete(self, system):
-        known = [run for run in self.runs.values() if system in (None, run.system)]
+        known = [run for run in self.runs.values() if system in (None, run.system) and not run.deleted]
         for run in known:
-            run.over = True
+            run.over = run.deleted = True
         for name in {run.system for run in known}:
             self.streams.pop(name, None)
         if system is None:
-            self.references, self.latest = [], None
+            self.references, self.latest, self.earlier = [], None, []
+        kept = [run.brought for run in self.runs.values() if run.spoke and run.brought and not run.deleted]
+        gone = [run.brought for run in known if run.spoke and run.brought]
+        withdrawn = [each for each in gone if not any(each is other or same(each, other) for other in kept)]
+        self.earlier = [each for each in self.earlier if each not in withdrawn]
+        if self.latest in withdrawn and self.earlier:
+            self.latest = self.earlier.pop()
 
     def scored_against(self, run):
-        return (run.brought.follows or run.brought) if run.brought else self.latest
+        return run.brought or self.latest
 
     def expected(self):
         """By system: the run, the committed time, the four parts, the RTF, and its three flags."""
@@ -158,12 +191,13 @@ def observed(snapshots):
     }
 
 
-def same(one, other):
-    def final(side):
-        side = deepcopy(side)
-        side.close()  # a correction may have opened a turn since
-        return set(side.turns())
+def final(side):
+    side = deepcopy(side)
+    side.close()
+    return set(side.turns())
 
+
+def same(one, other):
     return one.closed and other.closed and final(one) == final(other)
 
 
@@ -228,8 +262,10 @@ def script(seed, recording="r", length=300):
             connect(f"run{next(names)}", rng.choice("st"), deepcopy(whole), whole)
         elif chance < 0.05 and crashed:
             _, run, remaining, whole = crashed.pop()
-            again = [call for call in whole if call[0] == "reference"] if run.brought and run.brought.closed else []
-            connect(run.name, run.system, again * rng.randint(0, 1) + remaining, whole)
+            again = [call for call in whole if call[0] == "reference"] if run.brought and rng.random() < 0.5 else []
+            connect(
+                run.name, run.system, again + [call for call in remaining if not again or call[0] != "reference"], whole
+            )
         elif chance < 0.07:
             crashed.append(client := clients.pop(rng.randrange(len(clients))))
             if rng.random() < 0.5:
@@ -243,8 +279,9 @@ def script(seed, recording="r", length=300):
             sender, run, remaining, _ = client = rng.choice(clients)
             if remaining:
                 side, call, arguments = remaining.pop(0)
-                if run.correcting and side == "reference" and call in ("start", "stop"):
-                    continue  # its meaning would differ from one reference to another
+                unchecked = run.correcting or (run.restarted and run.brought.closed)
+                if unchecked and side == "reference" and call in ("start", "stop"):
+                    continue  # whether it has a meaning is not known as it comes
                 fields = dict(zip(FIELDS[call], in_seconds(arguments), strict=False))
                 source, kind = "reference" if side == "reference" else run.system, "turn" if call == "add" else call
                 emit(

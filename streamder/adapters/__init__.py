@@ -2,9 +2,18 @@
 
 from streamder.adapters.assemblyai import AssemblyAI
 from streamder.adapters.deepgram import Deepgram
-from streamder.adapters.diart import Diart, RttmText
+from streamder.adapters.diart import Diart, DiartSource, RttmText
 from streamder.adapters.frames import FrameProbabilities
 from streamder.adapters.pyannoteai import PyannoteAI
 from streamder.adapters.speechmatics import Speechmatics
 
-__all__ = ["AssemblyAI", "Deepgram", "Diart", "FrameProbabilities", "PyannoteAI", "RttmText", "Speechmatics"]
+__all__ = [
+    "AssemblyAI",
+    "Deepgram",
+    "Diart",
+    "DiartSource",
+    "FrameProbabilities",
+    "PyannoteAI",
+    "RttmText",
+    "Speechmatics",
+]

@@ -5,7 +5,7 @@ from math import inf
 from operator import itemgetter
 from typing import TypeAlias
 
-from streamder.core.model.events import Sink
+from streamder.core.model.events import Sink, StepTimes
 from streamder.core.model.speakers import Speaker
 from streamder.core.model.ticks import SECOND, check_advance, to_duration, to_ticks
 from streamder.core.model.turns import Turn, check_turns
@@ -34,11 +34,14 @@ class Adapter:
         now, fed = check_advance(time, compute, audio)
         now -= self._offset
         settled = min([now, *[end for _, _, end in self._tail if end > now - self._gap]])
-        if fed is not None:
-            audio = max(fed - self._offset, 0) / SECOND
-        elif compute is not None and settled < now:
-            audio = now / SECOND
-        self._side.advance(settled / SECOND, compute, audio)
+        more: StepTimes = {}
+        if compute is None and fed is None:
+            now = settled  # it is no step, and says only how far time may commit
+        elif settled < now:
+            more["settled"] = settled / SECOND
+        if compute is not None and self._offset:
+            more["origin"] = -self._offset / SECOND
+        self._side.advance(now / SECOND, compute, None if fed is None else (fed - self._offset) / SECOND, **more)
         self._watermark = max(self._watermark, settled)
         self._tail = [turn for turn in self._tail if turn[2] > self._watermark - self._gap]
 

@@ -1,6 +1,10 @@
 """diart: its pipeline's output, and the RTTM text that its server sends."""
 
+from importlib import import_module
+from time import perf_counter
 from typing import Any
+
+import numpy as np
 
 from streamder.adapters.base import Adapter
 from streamder.core.model.events import Sink
@@ -18,11 +22,19 @@ class Diart(Adapter):
     ) -> None:
         super().__init__(side, offset=offset, gap=gap)
         self._ahead = None if latency is None else latency - step
+        self._pipeline: _TimedPipeline | None = None
+
+    def timing(self, pipeline: Any) -> Any:
+        """Give `StreamingInference` this in place of the pipeline, and RTF, lag and latency are reported."""
+        self._ahead, self._pipeline = pipeline.config.latency - pipeline.config.step, _TimedPipeline(pipeline)
+        return self._pipeline
 
     def __call__(self, output: tuple[Any, Any], compute: float | None = None) -> None:
         annotation, waveform = output
+        if compute is None and self._pipeline:
+            compute, self._pipeline.unreported = self._pipeline.unreported, 0.0
         self._write_final((label, span.start, span.end) for span, _, label in annotation.itertracks(yield_label=True))
-        time = waveform.extent.end  # the hook's audio is the annotated step's, not the newest
+        time = waveform.extent.end  # this audio is the annotated step's, not the newest
         self.advance(time, compute, None if self._ahead is None else time + self._ahead)
 
     def on_next(self, output: tuple[Any, Any]) -> None:
@@ -33,6 +45,48 @@ class Diart(Adapter):
 
     def on_completed(self) -> None:
         pass
+
+
+class _TimedPipeline:
+    def __init__(self, pipeline: Any) -> None:
+        self._pipeline, self.unreported = pipeline, 0.0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._pipeline, name)
+
+    def __call__(self, waveforms: Any) -> Any:
+        began = perf_counter()
+        outputs = self._pipeline(waveforms)
+        self.unreported += perf_counter() - began
+        return outputs
+
+
+class DiartSource:
+    """The `audio` of `streamder run`, as a source for diart's `StreamingInference`.
+
+    diart says nothing of its last `latency - step` seconds unless that much silence follows, as `padding`.
+    """
+
+    duration = None
+
+    def __init__(self, audio: Any, padding: float = 0.0) -> None:
+        self.uri, self.sample_rate = audio.recording, audio.rate
+        self.stream = import_module("rx.subject").Subject()  # diart's own dependency
+        self._audio, self._padding, self._closed = audio, round(padding * audio.rate), False
+
+    def read(self) -> None:
+        size = 0
+        for chunk in self._audio:
+            size = size or len(chunk)
+            self.stream.on_next(np.pad(chunk, (0, size - len(chunk)))[None])  # diart drops a part of a step
+            if self._closed:
+                return
+        for _ in range(0, self._padding, size or self._padding or 1):
+            self.stream.on_next(np.zeros((1, size), np.float32))
+        self.stream.on_completed()
+
+    def close(self) -> None:
+        self._closed = True
 
 
 class RttmText(Adapter):

@@ -22,7 +22,10 @@ def send_turns(side: Sink, turns: AnyTurns, *, recording: str | None = None, clo
         if name not in given:
             raise InputError(f"these are the turns of {listed(given)}: choose one with recording=")
         given = given[name]
-    for turn in sorted(as_turns(given), key=itemgetter(1)):
+    ordered = sorted(as_turns(given), key=itemgetter(1))
+    for turn in ordered:
         side.add(*turn)
+    if close and not ordered:
+        side.advance(0.0)  # a bare `close` would mean the recording's latest reference, and not an empty one
     if close:
         side.close()

@@ -13,6 +13,7 @@ from streamder.core.model.errors import StreamderError
 
 COMMANDS = {
     "demo": "Open the dashboard on two simulated systems and a simulated meeting.",
+    "run": "Run a diarizer on audio, and measure its DER, RTF and latency.",
     "score": "Score finished files.",
     "watch": "Score growing RTTM or JSON Lines files, or standard input, as they are written.",
     "compare": "Rank several systems on one reference.",

@@ -1,24 +1,26 @@
 """Thresholds that turn a score into an exit status."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from streamder.cli import options
 from streamder.cli.console import tell
 from streamder.core.model.errors import InputError
-from streamder.corpus.report import Overall
+from streamder.corpus.report import Overall, Report
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: ArgumentParser, times: bool = True) -> None:
     group = parser.add_argument_group("timing and gates (a failed gate exits 1)")
-    group.add_argument("--times", metavar="CSV", help="processing seconds: columns recording, compute, audio, system")
+    options.add_delays(group)
+    if times:
+        group.add_argument("--times", metavar="CSV", help="seconds: columns recording, compute, audio, system")
     group.add_argument("--max-der", type=_rate, metavar="RATE", help="such as 0.25 or 25%%")
-    group.add_argument("--max-rtf", type=options.not_negative, metavar="RTF", help="needs --times")
+    group.add_argument("--max-rtf", type=options.not_negative, metavar="RTF", help="the mean over recordings")
 
 
-def require_usable(arguments: Namespace) -> None:
-    if arguments.max_rtf is not None and not arguments.times:
-        raise InputError("--max-rtf needs processing times: give them with --times")
+def require_rtf(arguments: Namespace, reports: Collection[Report]) -> None:
+    if arguments.max_rtf is not None and all(report.recordings and report.overall.rtf is None for report in reports):
+        raise InputError("--max-rtf needs processing times: give them with --times, or score the events of a timed run")
 
 
 def status(arguments: Namespace, scores: Mapping[str, Overall]) -> int:

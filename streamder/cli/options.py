@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streamder.core.model.errors import InputError
-from streamder.core.model.settings import CONVENTIONS, REGIONS, FixedMapping, StreamSettings
+from streamder.core.model.settings import CONVENTIONS, DELAYS, REGIONS, FixedMapping, StreamSettings
 from streamder.formats.source import opened
 from streamder.live.network import DEFAULT_PORT, DEFAULT_URL
 
@@ -75,11 +75,25 @@ def settings(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
+def add_delays(parser: Any) -> None:
+    parser.add_argument(
+        "--delays",
+        type=lambda text: tuple(dict.fromkeys(map(not_negative, text.split(",")))),
+        default=DELAYS,
+        metavar="D,...",
+        help="for a timed run, score what was on show so many seconds later (default: 0.5,1,2,5)",
+    )
+
+
+def add_seed(parser: Any) -> None:
+    parser.add_argument("--seed", type=whole, default=0, help="for resampling (default: %(default)s)")
+
+
 def add_port(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one (default: %(default)s)")
 
 
-def add_html(parser: ArgumentParser) -> None:
+def add_html(parser: Any) -> None:
     parser.add_argument("--html", metavar="FILE", help="also write a report with the dashboard's views")
 
 

@@ -76,7 +76,9 @@ class Connection:
             return
         self.flush()
         first = self.reference.first
-        if first and not (isinstance(first, Replace) and first.end is not None):  # that only corrects a span
+        if first and not (
+            isinstance(first, Replace) and (first.start > 0 or first.end is not None)
+        ):  # that only corrects a span
             self.reference.close()
             self.flush()  # if the reference is refused, the run must not finish
         if self.hypothesis.first or self._opening.system:

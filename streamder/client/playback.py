@@ -59,7 +59,8 @@ def steps(
 def recorded(messages: Iterable[Request], system: str | None) -> Iterator[Step]:
     """Stored events in their own order, each at the latest time that a system has reached.
 
-    Every run gets a new id, so that playing a file again does not add to the runs that it made before.
+    Every run gets a new id, so that playing a file again does not add to the runs that it made before. Where the
+    events name no run, the first system counts as having brought the reference.
     """
     now, original = 0.0, None
     new_ids: defaultdict[object, str] = defaultdict(new_run_id)
@@ -74,7 +75,7 @@ def recorded(messages: Iterable[Request], system: str | None) -> Iterator[Step]:
             if isinstance(message, SideEvent) and not isinstance(message, Replace):
                 now = max(now, time_of(message) or 0.0)
         if message.run or isinstance(message, SideEvent):
-            changes["run"] = new_ids[message.run or (source,)]
+            changes["run"] = new_ids[message.run or (None if source in (REFERENCE_SOURCE, original) else (source,))]
         yield now, [msgspec.structs.replace(message, **changes)]
 
 

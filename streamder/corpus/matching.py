@@ -9,6 +9,8 @@ from streamder.core.model.settings import Settings, Uem
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE
 from streamder.core.model.turns import Turns
 from streamder.core.scoring.batch import FinishedRecording
+from streamder.formats.columns import Corpus
+from streamder.formats.events import StoredRun
 from streamder.formats.objects import AnyTurns, as_turns
 from streamder.formats.reading import read_turns
 from streamder.formats.source import Paths
@@ -24,6 +26,23 @@ class Matched(NamedTuple):
     recordings: dict[str, FinishedRecording]
     settings: Settings
     notices: list[str]
+    runs: dict[str, StoredRun]  # for those that were read from events
+    failures: dict[str, str]  # the recordings whose runs are not scored, and why
+
+    def with_runs(self, runs: Mapping[str, StoredRun]) -> "Matched":
+        """With these runs' turns as the hypotheses. A run that failed is left out: it is not missed speech."""
+        runs = {name: runs[name] for name in self.recordings if name in runs}
+        failures = {name: run.failure for name, run in runs.items() if run.failure is not None}
+        recordings = {
+            name: each._replace(hypothesis=runs[name].turns) if name in runs else each
+            for name, each in self.recordings.items()
+            if name not in failures
+        }
+        notice = f"{counted(len(failures), 'recording')} left out, as the run failed: {listed(failures)}"
+        return Matched(recordings, self.settings, self.notices + [notice] * bool(failures), runs, failures)
+
+    def only(self, names: Collection[str]) -> "Matched":
+        return self._replace(recordings={name: each for name, each in self.recordings.items() if name in names})
 
 
 def match(
@@ -32,7 +51,9 @@ def match(
     settings: Settings,
     uem: UemByRecording | None,
     skip_unmatched: bool,
+    side: str = "hypothesis",
 ) -> Matched:
+    """`side` is what messages call the hypothesis."""
     if uem is None and settings.uem is not None:
         raise InputError("these settings have a UEM, but a corpus needs each recording's spans: give them as uem=")
     settings = Settings.of(settings, uem=None if uem is None else "per recording")
@@ -40,8 +61,11 @@ def match(
     hypotheses = hypothesis if isinstance(hypothesis, Mapping) else read_turns(hypothesis)
     spans = uem if uem is None or isinstance(uem, Mapping) else read_uem(uem)
     channels = {channel for side in (references, hypotheses) for channel in getattr(side, "channels", ())}
+    runs = hypotheses.runs if isinstance(hypotheses, Corpus) else {}
     references, hypotheses, renamed = _paired_by_position(references, hypotheses, spans)
-    ids, notices = choose(references.keys(), hypotheses.keys(), spans, skip_unmatched)
+    absent = ({*references, *(spans or ())} - hypotheses.keys()) if runs and len(runs) == len(hypotheses) else set()
+    # With events, no file means no run: a run that heard nothing would still have one.
+    ids, notices = choose(references.keys(), hypotheses.keys(), spans, skip_unmatched, absent, side)
     notices += renamed
     if len(channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
@@ -50,7 +74,8 @@ def match(
         with named_in_errors(f"recording {name!r}"):
             own = Settings.of(settings, uem=spans[name]) if spans else settings
             recordings[name] = finished(references.get(name, []), hypotheses.get(name, []), own)
-    return Matched(recordings, settings, notices)
+    matched = Matched(recordings, settings, notices, {}, {})
+    return matched.with_runs(runs) if runs else matched
 
 
 def finished(reference: AnyTurns, hypothesis: AnyTurns, settings: Settings) -> FinishedRecording:
@@ -81,7 +106,12 @@ def _paired_by_position(
 
 
 def choose(
-    reference: Iterable[str], hypothesis: Iterable[str], uem: Iterable[str] | None, skip_unmatched: bool
+    reference: Iterable[str],
+    hypothesis: Iterable[str],
+    uem: Iterable[str] | None,
+    skip_unmatched: bool,
+    not_run: Collection[str] = (),
+    side: str = "hypothesis",
 ) -> tuple[set[str], list[str]]:
     referenced, answered = set(reference), set(hypothesis)
     ids = referenced if uem is None else set(uem)
@@ -93,16 +123,19 @@ def choose(
 
     if not skip_unmatched:
         advice = "check the ids, or leave the extra ones out with --skip-unmatched (skip_unmatched=True)"
-        if outside_uem:
+        if outside_uem := outside_uem.difference(not_run):
             raise InputError(f"the UEM has no span for {listed(outside_uem)} of the reference: {advice}")
         if unknown and (uem is None or unanswered):
             lacks = f", and lacks {listed(unanswered)}" if unanswered else ""
-            raise InputError(f"the hypothesis has {listed(unknown)}, which the reference has not{lacks}: {advice}")
+            raise InputError(f"the {side} has {listed(unknown)}, which the reference has not{lacks}: {advice}")
     if not ids:
         raise InputError("the reference has no recordings, so there is nothing to score")
+    unscored = ids.intersection(not_run)
+    ids, unanswered = ids - unscored, unanswered - unscored
     remarks = [
+        (unscored, f"left out, not in the {side}"),
         (outside_uem, "of the reference left out, not in the UEM"),
-        (unknown, f"of the hypothesis left out, not in the {'reference' if uem is None else 'UEM'}"),
+        (unknown, f"of the {side} left out, not in the {'reference' if uem is None else 'UEM'}"),
         (unanswered, "with no hypothesis scored as all missed"),
         (ids - referenced, "only in the UEM scored as silent"),
     ]

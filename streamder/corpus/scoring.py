@@ -1,13 +1,21 @@
 """`score` and `score_corpus`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from streamder.core.model.results import Result
-from streamder.core.model.settings import Settings
-from streamder.core.scoring.batch import score_finished
+import msgspec
+
+from streamder.core.model.errors import listed
+from streamder.core.model.packed import repack
+from streamder.core.model.results import Result, TimedResult
+from streamder.core.model.settings import DELAYS, Settings
+from streamder.core.scoring.batch import FinishedRecording, score_finished
+from streamder.core.scoring.excerpts import Excerpt
+from streamder.core.scoring.rules import Rules
+from streamder.core.stream.listener import RunTiming
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, finished, match
 from streamder.corpus.report import Report, mean_rtf, pool
+from streamder.formats.events import StoredRun
 from streamder.formats.objects import AnyTurns
 from streamder.formats.times import Took
 
@@ -31,24 +39,49 @@ def score_corpus(
     skip_unmatched: bool = False,
     times: Mapping[str, Took] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    delays: Sequence[float] = DELAYS,
     **changes: Any,
 ) -> Report:
     """Score many recordings, given as turns by id or as files and folders. The settings are as for `score`.
 
     `times` holds each recording's (compute, audio) seconds, for RTF. `progress` hears how many are done, of how many.
+    Files of events have their own timing, and are also scored at each of the `delays`.
     """
     matched = match(reference, hypothesis, Settings.of(settings, **changes), uem, skip_unmatched)
-    return score_matched(matched, times, progress)
+    return score_matched(matched, times, progress, delays)
 
 
 def score_matched(
-    matched: Matched, times: Mapping[str, Took] | None = None, progress: Callable[[int, int], None] | None = None
+    matched: Matched,
+    times: Mapping[str, Took] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    delays: Sequence[float] = DELAYS,
 ) -> Report:
     recordings, results, notices = matched.recordings, {}, matched.notices.copy()
     for name, result in zip(recordings, score_finished(recordings.values(), matched.settings), strict=True):
-        results[name] = result
+        timing = matched.runs[name].timing if name in matched.runs else None
+        results[name] = _timed(result, recordings[name], timing, delays) if timing else result
         notices += [f"{name}: {notice}" for notice in result.notices]
         if progress:
             progress(len(results), len(recordings))
     rtf = None if times is None else mean_rtf(results, times)
-    return Report(pool(results.values(), matched.settings, rtf), results, tuple(notices))
+    notices += _timing_notices(results, matched.runs)
+    return Report(pool(results.values(), matched.settings, rtf), results, tuple(notices), matched.failures)
+
+
+def _timed(result: Result, recording: FinishedRecording, timing: RunTiming, delays: Sequence[float]) -> TimedResult:
+    reference, rules = recording.reference, Rules(recording.settings)
+    span = rules.scope(reference.edges, max(reference.end, timing.end))
+    excerpt = Excerpt(rules, repack(reference.edges), *span)
+    at_delay = tuple([timing.at_delay(delay, excerpt, reference.speakers) for delay in delays])
+    return TimedResult(**msgspec.structs.asdict(result), rtf=timing.rtf, latencies=timing.latencies, at_delay=at_delay)
+
+
+def _timing_notices(results: Mapping[str, Result], runs: Mapping[str, StoredRun]) -> Iterator[str]:
+    if not runs:
+        return
+    untimed = [name for name, result in results.items() if not isinstance(result, TimedResult)]
+    if 0 < len(untimed) < len(results):
+        yield f"there is no pooled RTF or latency, as there is no timing for {listed(untimed)}"
+    for jobs in sorted({run.tags.get("jobs", "1") for run in runs.values()} - {"1"}):
+        yield f"recordings ran in parallel ({jobs} jobs), which can raise RTF and latency"

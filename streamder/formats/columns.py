@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, count, groupby, islice, pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamder.core.model.errors import InputError, shown
+from streamder.core.model.errors import InputError, listed, shown
 from streamder.core.model.packed import Ints, Spans
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.model.ticks import MAX_SECONDS, SECOND, to_ticks
 from streamder.core.model.turns import Turns
+from streamder.formats.events import StoredRun
 from streamder.formats.source import Refuse
 
 UNKNOWN_SPEAKER = "<NA>"
@@ -40,6 +42,26 @@ class Corpus(dict[str, Turns]):
 
     channels: frozenset[str] = frozenset()
     named_by_file = False
+
+    @cached_property
+    def runs(self) -> dict[str, StoredRun]:
+        """For the recordings that were read from events."""
+        return {}
+
+    @classmethod
+    def of_runs(cls, runs: Mapping[str, StoredRun]) -> Self:
+        corpus = cls({name: run.turns for name, run in runs.items()})
+        corpus.runs.update(runs)
+        return corpus
+
+    def join(self, other: "Corpus") -> Self:
+        if twice := [name for name in other if name in self]:
+            raise InputError(
+                f"{listed(twice)} is in more than one file, and two runs are never merged: give one system"
+            )
+        self.update(other)
+        self.runs.update(other.runs)
+        return self
 
 
 class Gatherer:

@@ -8,9 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
-from streamder.core.model.errors import InputError
+from streamder.core.model.errors import InputError, named_in_errors
 from streamder.formats import fields, rttm, segments, sheets, transcripts
 from streamder.formats.columns import Columns, Corpus, Gatherer
+from streamder.formats.events import holds_events, read_references, read_runs
 from streamder.formats.source import Paths, Problems, Refuse, files_in, name_of, opened, without_comment
 
 Parser: TypeAlias = Callable[[Iterable[str], Refuse], Iterator[Columns]]
@@ -38,15 +39,26 @@ def read_turns(paths: Paths, *, is_reference: bool = False) -> Corpus:
     """Turns by recording id. "-" is standard input. docs/formats.md lists the formats."""
     problems = Problems()
     gatherer = Gatherer(is_reference)
-    for path in files_in(paths, [*PARSERS, ".txt"], _may_hold_turns):
+    played = Corpus()
+    for path in files_in(paths, [*PARSERS, ".txt"], _may_hold_turns, otherwise=".jsonl"):
         with opened(path) as text:
-            _read(path, text, gatherer, problems)
+            head = _head(text)
+            if holds_events(head):
+                with named_in_errors(name_of(path)):
+                    played.join(_read_events(chain(head, text), is_reference))
+            else:
+                _read(path, head, text, gatherer, problems)
     problems.check()
-    return gatherer.corpus()
+    return gatherer.corpus().join(played)
 
 
-def _read(path: Path, text: Iterator[str], gatherer: Gatherer, problems: Problems) -> None:
-    head = _head(text)
+def _read_events(lines: Iterable[str], is_reference: bool) -> Corpus:
+    if is_reference:
+        return Corpus(read_references(lines))
+    return Corpus.of_runs(read_runs(lines))
+
+
+def _read(path: Path, head: list[str], text: Iterator[str], gatherer: Gatherer, problems: Problems) -> None:
     if not any(map(str.strip, head)):
         return
     name, before, turns = name_of(path), len(problems), 0
@@ -88,7 +100,7 @@ def _recognise(head: list[str]) -> Parser | None:
 
 def _may_hold_turns(path: Path) -> bool:
     """A folder's text files may be Audacity's labels, or just notes and logs."""
-    if path.suffix.lower() != ".txt":
+    if path.suffix.lower() not in (".txt", ".jsonl"):
         return True
     with opened(path) as text:
-        return _recognise(_head(text)) is not None
+        return _recognise(_head(text)) is not None if path.suffix.lower() == ".txt" else holds_events(_head(text))

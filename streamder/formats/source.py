@@ -44,8 +44,10 @@ class Problems:
         raise InputError("\n".join(lines))
 
 
-def files_in(paths: Paths, suffixes: list[str], wanted: Callable[[Path], bool] = Path.is_file) -> Iterator[Path]:
-    """The named files, and in named folders, at any depth, each name's file with the earliest of these endings."""
+def files_in(
+    paths: Paths, suffixes: list[str], wanted: Callable[[Path], bool] = Path.is_file, otherwise: str | None = None
+) -> Iterator[Path]:
+    """The named files, and those in named folders. A folder that has none with these endings gives its `otherwise`."""
     if not isinstance(paths, str | PathLike | Iterable):
         raise InputError(f"expected recordings by id, or paths, not {shown(paths)}")
     for given in [paths] if isinstance(paths, str | PathLike) else paths:
@@ -53,16 +55,21 @@ def files_in(paths: Paths, suffixes: list[str], wanted: Callable[[Path], bool] =
             raise InputError(f"expected recordings by id, or paths, not a list with {shown(given)}")
         if not (path := Path(given)).is_dir():
             yield path
-            continue
-        found: dict[Path, Path] = {}
-        candidates = [file for file in path.rglob("*") if file.suffix.lower() in suffixes and file.is_file()]
-        for file in sorted(candidates, key=lambda file: (suffixes.index(file.suffix.lower()), file)):
-            hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if not hidden and file.with_suffix("") not in found and wanted(file):
-                found[file.with_suffix("")] = file
-        if not found:
+        elif found := _in_folder(path, suffixes, wanted) or _in_folder(path, [otherwise] if otherwise else [], wanted):
+            yield from found
+        else:
             raise InputError(f"{path}: the folder has no file to read ({', '.join(suffixes)})")
-        yield from found.values()
+
+
+def _in_folder(folder: Path, suffixes: list[str], wanted: Callable[[Path], bool]) -> list[Path]:
+    """At any depth, each name's file with the earliest of these endings."""
+    found: dict[Path, Path] = {}
+    candidates = [file for file in folder.rglob("*") if file.suffix.lower() in suffixes and file.is_file()]
+    for file in sorted(candidates, key=lambda file: (suffixes.index(file.suffix.lower()), file)):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if not hidden and file.with_suffix("") not in found and wanted(file):
+            found[file.with_suffix("")] = file
+    return list(found.values())
 
 
 def name_of(path: Path) -> str:

@@ -1,21 +1,19 @@
 """A reference's events, kept so that a run which joins later can be scored against all of them."""
 
 import gzip
-import sys
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 
 import msgspec
 
-from streamder.core.model.events import Advance, Event, Fail
-from streamder.core.model.turns import Turn
-from streamder.core.stream.evaluator import Evaluator
-from streamder.core.stream.state import Limits
+from streamder.core.model.events import Advance, Event
 
 TAIL_EVENTS = 128
 IN_MEMORY_BYTES = 1 << 18  # about a day of speech
+
+_ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Event)
 
 
 class EventLog:
@@ -30,7 +28,7 @@ class EventLog:
     def append(self, event: Event) -> None:
         tail = self._tail
         if isinstance(event, Advance) and tail and isinstance(last := tail[-1], Advance):
-            tail[-1] = event if event.time > last.time else last  # of several in a row, only the furthest matters
+            tail[-1] = event if _reach(event) > _reach(last) else last  # of several in a row, only the furthest matters
             return
         tail.append(event)
         if len(tail) >= TAIL_EVENTS:
@@ -49,16 +47,5 @@ class EventLog:
         return gzip.compress(_ENCODER.encode_lines(self._tail), 1, mtime=0)
 
 
-_ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Event)
-
-
-def final_turns(events: Iterable[Event], is_reference: bool) -> list[Turn]:
-    """What one side's events say in the end, however long ago they began."""
-    live = Evaluator(history=None, limits=Limits(pending=sys.maxsize))
-    side, other = (live.shared_reference, live.hypothesis) if is_reference else (live.hypothesis, live.reference)
-    other.close()
-    for event in events:
-        if not isinstance(event, Fail):
-            event.apply(side)
-    side.close()
-    return side.turns()
+def _reach(event: Advance) -> float:
+    return event.time if event.settled is None else event.settled

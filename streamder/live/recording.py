@@ -14,7 +14,17 @@ from streamder.core.model.errors import (
     listed,
     shown,
 )
-from streamder.core.model.events import REFERENCE_SOURCE, Close, Event, Fail, Replace, Stop, check_system, time_of
+from streamder.core.model.events import (
+    REFERENCE_SOURCE,
+    Advance,
+    Close,
+    Event,
+    Fail,
+    Replace,
+    Stop,
+    check_system,
+    time_of,
+)
 from streamder.core.model.settings import StreamSettings
 from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.state import Limits
@@ -70,10 +80,11 @@ class Recording(msgspec.Struct, dict=True):
             if isinstance(message, Open):
                 changed = self._open(message, writer)
             elif message.source != REFERENCE_SOURCE:
-                changed = self._hear(message, writer, now)
+                changed = self._hear(message, writer, sender, now)
             elif isinstance(message, Fail):
                 raise InputError("only a system's run can fail")
             else:
+                self._require_newest(writer, message.run)
                 changed = self.references.apply(message, writer, list(self.streams.values()), self._blank)
                 self.settled = True
         except UnnamedRunError:
@@ -83,8 +94,8 @@ class Recording(msgspec.Struct, dict=True):
             self._remember(writer)
         return changed
 
-    def delete(self, system: str | None, run_id: str | None) -> list[Run]:
-        """Remove a system's runs, or one run, and return them."""
+    def delete(self, system: str | None, run_id: str | None) -> tuple[list[Run], list[Run]]:
+        """Remove a system's runs, or one run. Returns them, and the runs that now follow another reference."""
         gone = [run for run in self.runs.values() if system in (None, run.system) and run_id in (None, run.id)]
         if not gone:
             what, known = ("run", self.runs) if run_id else ("system", {run.system for run in self.runs.values()})
@@ -95,7 +106,7 @@ class Recording(msgspec.Struct, dict=True):
             if not run.replaced:
                 del self.streams[run.system]
             del self.runs[run.id]
-        return gone
+        return gone, self.references.withdraw(gone, self.runs.values())
 
     def finish(self) -> None:
         """There will be no more events. Runs that have failed stay as they are."""
@@ -150,9 +161,10 @@ class Recording(msgspec.Struct, dict=True):
         # A run that only announces itself leaves the settings to whoever states them.
         self.settings, self.settled = settings, self.settled or bool(given) or not message.run
         if message.run:
-            own = self.references.by_number.get(writer.reference)
-            writer.system, writer.correcting = message.system or writer.system, False
-            writer.restarted = own is not None and own.closed
+            writer.system, writer.correcting, writer.again = message.system or writer.system, [], None
+            writer.restarted = writer.reference != NO_REFERENCE
+            if message.run in self.runs:
+                self.runs[message.run].failed_by = None
         runs = [
             run for run in self.streams.values() if run.writer == writer.key and message.system in (None, run.system)
         ]
@@ -163,14 +175,14 @@ class Recording(msgspec.Struct, dict=True):
             return runs
         return []
 
-    def _hear(self, event: Event, writer: Writer, now: float) -> list[Run]:
+    def _hear(self, event: Event, writer: Writer, sender: str, now: float) -> list[Run]:
         run = self.streams.get(event.source)
         if run is None or run.writer != writer.key or writer.refused:
             self._require_own(writer, event.run, event.source)
             if (why := writer.refused.get(event.source)) and not (run and run.unnamed and isinstance(event, Replace)):
                 raise ConflictError(why)
             if run is None or (event.run and event.run != run.id):
-                return self._begin(event, writer, now, before=run)
+                return self._begin(event, writer, sender, now, before=run)
             if not event.run:
                 self._require_going_on(event, writer, run)
         evaluator = run.evaluator
@@ -181,9 +193,27 @@ class Recording(msgspec.Struct, dict=True):
             raise ClosedError(f"system {shown(run.system)} {ended} on recording {shown(self.name)}: {_NAME_A_RUN}")
         event.apply(evaluator.hypothesis)
         run.heard = now
-        if run.writer != writer.key and run.unnamed and event.source not in writer.refused:
+        if run.writer != writer.key and not event.run:
+            if isinstance(event, Replace):  # a correction, from someone who is not going on with the run
+                return [run]
+            self._bar(run, f"another connection has gone on with system {shown(run.system)}: {_NAME_A_RUN}")
             run.writer = writer.key
+        if isinstance(event, Fail):
+            run.failed_by = sender
+        elif evaluator.hypothesis.failure is not None and sender != run.failed_by and not isinstance(event, Close):
+            evaluator.hypothesis.resume()
         return [run]
+
+    def _bar(self, run: Run, why: str) -> None:
+        """Refuse the connection that was writing an unnamed run."""
+        if run.unnamed and (writer := self.writers.get(run.writer or "")):
+            writer.refused[run.system] = why
+
+    def _require_newest(self, writer: Writer, run_id: str | None) -> None:
+        """A run is replaced by a newer one even if it has not yet said anything itself."""
+        current = self.streams.get(writer.system) if writer.system else None
+        if current and current.order > writer.order:
+            raise ConflictError(f"run {shown(run_id)} was replaced by a newer run of system {shown(current.system)}")
 
     def _require_going_on(self, event: Event, writer: Writer, run: Run) -> None:
         """A connection that names no run may take over an unnamed one, unless it seems to be starting again."""
@@ -194,7 +224,9 @@ class Recording(msgspec.Struct, dict=True):
                 f"system {shown(run.system)} is in run {shown(run.id)}: name it to go on, or {_NAME_A_RUN}"
             )
         side, time = run.evaluator and run.evaluator.hypothesis, time_of(event)
-        if side and not side.closed and time is not None and time < side.watermark and not isinstance(event, Stop):
+        if not side or side.closed or time is None or isinstance(event, Stop):
+            return
+        if time < side.watermark or _beginning(event) == run.first:
             writer.refused[run.system] = (
                 f"system {shown(run.system)} has reached {side.watermark} s on recording {shown(self.name)}, and this "
                 f"connection began at {time} s, which could be a new run or a late turn: {_NAME_A_RUN}, "
@@ -202,11 +234,11 @@ class Recording(msgspec.Struct, dict=True):
             )
             raise UnnamedRunError(writer.refused[run.system])
 
-    def _begin(self, event: Event, writer: Writer, now: float, before: Run | None) -> list[Run]:
+    def _begin(self, event: Event, writer: Writer, sender: str, now: float, before: Run | None) -> list[Run]:
         """A run becomes its system's stream with its first event."""
         system, run_id = event.source, event.run or unnamed_run(event.source)
-        if before and isinstance(event, Close | Fail):
-            return []  # a run that has said nothing replaces no other
+        if before and isinstance(event, Close):
+            return []  # a run that ends having said nothing replaces no other
         if run_id in self.runs:
             self._require_current(self.runs[run_id])
         if before and before.order > writer.order:
@@ -222,12 +254,16 @@ class Recording(msgspec.Struct, dict=True):
         if before:
             before.freeze()
             before.replaced = True
-            if before.unnamed and (old := self.writers.get(before.writer or "")):
-                old.refused[system] = f"this connection's run of system {shown(system)} was replaced by a newer run"
+            self._bar(before, f"this connection's run of system {shown(system)} was replaced by a newer run")
         number, began = reference.number if reference else NO_REFERENCE, writer.began if event.run else now
         run = Run(run_id, system, writer.key, writer.order, began, now, writer.tags, evaluator, number, brought)
+        run.first, run.failed_by = _beginning(event), sender if isinstance(event, Fail) else None
         self.runs[run_id] = self.streams[system] = run
         self.settled, writer.system = True, system if event.run else None
         if before:
             self.tidy()
         return [run]
+
+
+def _beginning(event: Event) -> tuple[bool, float | None]:
+    return isinstance(event, Advance), time_of(event)

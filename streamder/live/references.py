@@ -17,10 +17,11 @@ from streamder.core.model.errors import (
     named_in_errors,
     shown,
 )
-from streamder.core.model.events import REFERENCE_SOURCE, Advance, Close, Event, Replace, Stop, time_of
+from streamder.core.model.events import REFERENCE_SOURCE, Add, Advance, Close, Event, Replace, Start, Stop, time_of
 from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.side import SharedReference
-from streamder.live.event_log import EventLog, final_turns
+from streamder.formats.events import final_turns
+from streamder.live.event_log import EventLog
 from streamder.live.protocol import encode
 from streamder.live.runs import NO_REFERENCE, Run, Writer
 
@@ -37,6 +38,7 @@ class Reference(msgspec.Struct):
     closed: bool = False
     first: float | None = None  # where the first turn that was sent starts
     digest: bytes | None = None
+    uncorrected: bytes | None = None  # the digest that it had when it closed, once it has been corrected since
 
     @property
     def watermark(self) -> float:
@@ -45,11 +47,15 @@ class Reference(msgspec.Struct):
     def turns_digest(self) -> bytes | None:
         """Equal for references that have the same turns, in whatever order and form those were sent."""
         if self.digest is None and self.log:
-            self.digest = blake2b(encode(sorted(final_turns(self.log, is_reference=True))), digest_size=16).digest()
+            self.digest = _digest(self.log)
         return self.digest
 
     def has_same_turns(self, other: "Reference") -> bool:
         return self.turns_digest() is not None and self.turns_digest() == other.turns_digest()
+
+    def is_same(self, other: "Reference") -> bool:
+        """Two are known to be the same only once both have closed."""
+        return self is other or (self.closed and other.closed and self.has_same_turns(other))
 
     def play_into(self, evaluator: Evaluator) -> Evaluator:
         if self.log is None:
@@ -69,6 +75,7 @@ class References(msgspec.Struct):
 
     by_number: dict[int, Reference] = {}
     latest: int = NO_REFERENCE
+    earlier: list[int] = []  # the last few that were the latest before it
     events: int = 0
 
     def for_new_run(self, writer: Writer) -> tuple[Reference | None, bool]:
@@ -80,14 +87,22 @@ class References(msgspec.Struct):
         """Whether the run's reference differs from the latest, or is not yet known to be the same."""
         if run.reference in (NO_REFERENCE, self.latest):
             return False
-        own, latest = self.by_number[run.reference], self.by_number[self.latest]
-        return not (own.closed and latest.closed and own.has_same_turns(latest))
+        return not self.by_number[run.reference].is_same(self.by_number[self.latest])
 
     def apply(self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator]) -> list[Run]:
         own = self.by_number.get(writer.reference)
-        if own and not own.closed and not writer.correcting:
-            return self._write(event, own, writer, runs)
-        if writer.correcting or (isinstance(event, Replace) and self.by_number):
+        if writer.correcting:
+            return self._correct(event, writer, runs)
+        if own and not own.closed:
+            if writer.restarted and _starts_over(event, own, runs):
+                return self._bring(event, writer, runs, blank, anew=True)
+            changed = self._write(event, own, writer, runs)
+            writer.restarted = writer.restarted and isinstance(event, Advance)
+            return changed
+        if own and (writer.again or (writer.restarted and not isinstance(event, Replace | Advance | Close))):
+            _compare_again(event, own, writer)
+            return []
+        if isinstance(event, Replace) and self.by_number:
             return self._correct(event, writer, runs)
         if REFERENCE_SOURCE in writer.refused:
             if not isinstance(event, Close):
@@ -101,7 +116,7 @@ class References(msgspec.Struct):
             if isinstance(event, Close) or not event.run:
                 shared = self._open_to_all() or (default if isinstance(event, Close) else None)
                 return self._write(event, shared, writer, runs) if shared and not shared.closed else []
-        if own and event.run and not writer.restarted:
+        if own and event.run:
             raise ClosedError("this run's reference is closed: correct it with `replace`")
         return self._bring(event, writer, runs, blank)
 
@@ -115,10 +130,22 @@ class References(msgspec.Struct):
             reference.digest = reference.turns_digest() if reference.closed else None
             reference.checker = reference.log = None
 
+    def withdraw(self, gone: list[Run], remaining: Collection[Run]) -> list[Run]:
+        """Take back what deleted runs brought, unless another run brought the same. The latest before it returns."""
+        kept = [self.by_number[run.reference] for run in remaining if run.brought]
+        numbers = {
+            run.reference for run in gone if run.brought and not any(map(self.by_number[run.reference].is_same, kept))
+        }
+        self.earlier = [number for number in self.earlier if number not in numbers and self.by_number[number].checker]
+        if self.latest not in numbers or not self.earlier:
+            return []
+        *self.earlier, before = self.earlier
+        return self._make_latest(self.by_number[before], [run for run in remaining if not run.replaced])
+
     def tidy(self, runs: Collection[Run], writers: Iterable[Writer]) -> None:
         """Drop the references that nobody can use, and stop correcting those that only replaced runs have."""
         barred = {run.writer for run in runs if run.replaced and not run.unnamed}
-        in_use = {self.latest, *[run.reference for run in runs if not run.replaced]}
+        in_use = {self.latest, *self.earlier, *[run.reference for run in runs if not run.replaced]}
         in_use |= {writer.reference for writer in writers if writer.key not in barred}
         for number in self.by_number.keys() - in_use:
             self.by_number[number].checker = None
@@ -136,14 +163,16 @@ class References(msgspec.Struct):
         unfinished = [each for each in self.by_number.values() if each.checker and not (each.closed or each.named)]
         return max(unfinished, key=attrgetter("written"), default=None)
 
-    def _bring(self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator]) -> list[Run]:
+    def _bring(
+        self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator], anew: bool = False
+    ) -> list[Run]:
         """A writer's first event, which begins a reference or goes on with one."""
         reference = None if event.run else self._continued_by(event, writer)
         reference = reference or Reference(self.events + 1, bool(event.run), self.events, blank(), EventLog())
         changed = self._write(event, reference, writer, runs)
         writer.reference, writer.restarted = reference.number, False
         for run in runs:
-            if run.writer == writer.key and not run.brought:
+            if run.writer == writer.key and (anew or not run.brought):
                 run.brought = _move(run, reference)
                 changed.append(run)
             elif run.reference == NO_REFERENCE and _move(run, reference):
@@ -180,6 +209,7 @@ class References(msgspec.Struct):
                 if twin.has_same_turns(reference):  # its sender may be long gone, and this is its end
                     changed += self._apply(_CLOSE, twin, runs)
         if reference.number != self.latest and self._takes_over(reference):
+            self.earlier = [number for number in (*self.earlier, self.latest) if number != NO_REFERENCE][-10:]
             changed += self._make_latest(reference, runs)
         return changed
 
@@ -187,7 +217,7 @@ class References(msgspec.Struct):
         """The writer's runs that stayed with another reference when it began this one, scored against this one."""
         rescored = []
         for run in runs:
-            if run.writer != writer.key or run.reference == reference.number or (run.brought and run.unnamed):
+            if run.writer != writer.key or run.reference == reference.number or run.brought:
                 continue
             other = self.by_number.get(run.reference)
             if run.evaluator and not (other and other.closed and other.has_same_turns(reference)):
@@ -196,8 +226,8 @@ class References(msgspec.Struct):
         return rescored
 
     def _correct(self, event: Event, writer: Writer, runs: list[Run]) -> list[Run]:
-        """A correction is about the audio, so it applies to every reference that is in use."""
-        checkers = [(each, each.checker) for each in self.by_number.values() if each.checker]
+        numbers = writer.correcting or self._to_correct(writer)
+        checkers = [(each, each.checker) for number in numbers if (each := self.by_number.get(number)) and each.checker]
         if not checkers:
             raise TooLateError("this recording's reference is no longer kept, so it cannot be corrected")
         if len(checkers) > 1:  # so that all take it or none: try it on copies, and then where time is furthest on
@@ -205,9 +235,24 @@ class References(msgspec.Struct):
                 event.apply(Evaluator.from_bytes(checker.to_bytes()).shared_reference)
             checkers.sort(key=lambda both: -max([live.committed for _, live in _following(both[0], runs)], default=0))
         for reference, _ in checkers:
+            before = reference.uncorrected or (reference.turns_digest() if reference.closed else None)
             self._apply(event, reference, runs)
-        writer.correcting = not isinstance(event, Close)
+            reference.uncorrected = before
+        writer.correcting, writer.restarted = [] if isinstance(event, Close) else numbers, False
         return runs
+
+    def _to_correct(self, writer: Writer) -> list[int]:
+        """The writer's own reference or else the latest, with those that are the same.
+
+        A writer with none of its own also corrects the open ones, which may yet turn out to be the same.
+        """
+        own = self.by_number.get(writer.reference)
+        main = own or self._default()
+        return [
+            number
+            for number, each in self.by_number.items()
+            if main and each.checker and (each is main or (each.has_same_turns(main) if each.closed else not own))
+        ]
 
     def _apply(self, event: Event, reference: Reference, runs: list[Run]) -> list[Run]:
         """To all the runs that follow the reference, or to none: the one furthest on is the first to refuse."""
@@ -244,7 +289,7 @@ class References(msgspec.Struct):
         if latest is None:
             return True
         if reference.closed:
-            return not (latest.checker and latest.closed and latest.has_same_turns(reference))
+            return not (latest.checker and latest.is_same(reference))
         abandoned = not latest.closed and latest.written < reference.number
         return abandoned and reference.watermark > latest.watermark
 
@@ -267,3 +312,28 @@ def _move(run: Run, reference: Reference) -> bool:
         with suppress(TooLateError, LimitError):
             run.evaluator, run.reference = reference.play_into(run.evaluator.without_reference()), reference.number
     return run.reference == reference.number
+
+
+def _digest(log: EventLog) -> bytes:
+    return blake2b(encode(sorted(final_turns(log, is_reference=True))), digest_size=16).digest()
+
+
+def _starts_over(event: Event, own: Reference, runs: list[Run]) -> bool:
+    """A producer that has restarted may send its unfinished reference from the top, if its run can change over."""
+    if not isinstance(event, Add | Start) or own.first is None or (time_of(event) or 0.0) > own.first:
+        return False
+    return not any(evaluator.oldest for _, evaluator in _following(own, runs))
+
+
+def _compare_again(event: Event, own: Reference, writer: Writer) -> None:
+    """A producer that has restarted may send its closed reference again, but no other."""
+    if not isinstance(event, Close):
+        writer.again = writer.again or EventLog()
+        writer.again.append(event)
+    elif writer.again and _digest(writer.again) in (own.turns_digest(), own.uncorrected):
+        writer.again, writer.restarted = None, False
+    else:
+        raise ConflictError(
+            f"run {shown(event.run)} has brought a different reference before: correct that with `replace`, "
+            "or start a new run"
+        )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from hashlib import blake2b
+from typing import NamedTuple
 
 from streamder.core.model.errors import ConflictError, InputError, InternalError, StreamderError, shown
 from streamder.core.model.settings import StreamSettings
@@ -12,6 +13,12 @@ from streamder.live.recording import LIMITS, Recording
 from streamder.live.runs import Run, writer_key
 
 log = logging.getLogger(__name__)
+
+
+class Deletion(NamedTuple):
+    gone: list[Run]
+    changed: list[Run]  # as they had followed a reference that went too
+    marks: set[bytes]  # those added to `Registry.deleted`
 
 
 class Registry:
@@ -56,16 +63,16 @@ class Registry:
             advice = "start a new run" if message.run else "send `open` to begin anew"
             raise ConflictError(f"{subject} recording {shown(message.recording)} was deleted: {advice}")
 
-    def delete(self, message: Delete, sender: str) -> tuple[list[Run], set[bytes]]:
-        """The runs that are gone, and the new marks in `deleted`. Their writers are refused from now on."""
+    def delete(self, message: Delete, sender: str) -> Deletion:
+        """The writers of what is deleted are refused from now on."""
         name, own = message.recording, writer_key(None, sender)
         if (recording := self.recordings.get(name)) is None:
             raise InputError(f"there is no recording {shown(name)}")
         if message.system is None and message.run is None:
             del self.recordings[name]
-            gone, keys = list(recording.runs.values()), recording.writers.keys() - {own}
+            gone, changed, keys = list(recording.runs.values()), list[Run](), recording.writers.keys() - {own}
         else:
-            gone = recording.delete(message.system, message.run)
+            gone, changed = recording.delete(message.system, message.run)
             keys = {writer_key(run.id, "") for run in gone if not run.unnamed}
             if message.run is None:  # and its runs that have not yet said anything
                 keys |= {key for key, writer in recording.writers.items() if writer.system == message.system}
@@ -77,7 +84,7 @@ class Registry:
             recording.tidy()
         marks = {_mark(name, key) for key in keys}
         self.deleted |= marks
-        return gone, marks
+        return Deletion(gone, changed, marks)
 
 
 def _mark(recording: str, writer: str) -> bytes:

@@ -1,8 +1,21 @@
 """A side whose calls become events."""
 
 from collections.abc import Callable, Iterable
+from typing import Any, Unpack
 
-from streamder.core.model.events import Add, Advance, Close, Event, Fail, Replace, Start, Stop, to_reason
+from streamder.core.model.events import (
+    Add,
+    Advance,
+    Close,
+    Event,
+    Fail,
+    Replace,
+    Start,
+    StepTimes,
+    Stop,
+    check_step_times,
+    to_reason,
+)
 from streamder.core.model.speakers import Speaker, to_label
 from streamder.core.model.ticks import check_advance, to_open_span, to_span, to_ticks
 from streamder.core.model.turns import Turn, check_turns
@@ -31,9 +44,16 @@ class RemoteSide:
         new = tuple([(label, first / 1e6, last / 1e6) for label, first, last in check_turns(turns)])
         self._send(Replace(*self._names, float(start), _plain(end), new, run=self._run))
 
-    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
-        check_advance(time, compute, audio)
-        self._send(Advance(*self._names, float(time), _plain(compute), _plain(audio), run=self._run))
+    def advance(
+        self, time: float, compute: float | None = None, audio: float | None = None, **more: Unpack[StepTimes]
+    ) -> None:
+        now, _ = check_advance(time, compute, audio)
+        if more:
+            check_step_times(now, more)
+        times: dict[str, Any] = {
+            name: _plain(seconds) for name, seconds in {"compute": compute, "audio": audio, **more}.items()
+        }
+        self._send(Advance(*self._names, float(time), run=self._run, **times))
 
     def close(self) -> None:
         self._send(Close(*self._names, run=self._run))
@@ -51,6 +71,6 @@ def _checked(time: float) -> float:
     return float(time)
 
 
-def _plain(seconds: float | None) -> float | None:
+def _plain(seconds: Any) -> float | None:
     """JSON takes no numpy number."""
     return None if seconds is None else float(seconds)

@@ -6,6 +6,7 @@ import msgspec
 
 from streamder.core.model.events import MAX_NAME
 from streamder.core.stream.evaluator import Evaluator
+from streamder.live.event_log import EventLog
 from streamder.live.protocol import Tags, encode
 
 NO_REFERENCE = 0
@@ -20,8 +21,9 @@ class Writer(msgspec.Struct):
     system: str | None = None
     tags: Tags = {}
     reference: int = NO_REFERENCE  # the number of the one that it has brought
-    restarted: bool = False  # since that one closed, so it may bring it again
-    correcting: bool = False  # it began with `replace`, so its reference events correct all references
+    restarted: bool = False  # it has sent `open` again, and no reference event since
+    again: EventLog | None = None  # its closed reference, as it is sending that again after a restart
+    correcting: list[int] = []  # the references that it is correcting, since a `replace`
     refused: dict[str, str] = {}  # the sources that it may no longer write to, and why
     deleted: set[str] = set()  # the systems whose unnamed runs it was writing when they were deleted
 
@@ -49,6 +51,8 @@ class Run(msgspec.Struct):
     reference: int = NO_REFERENCE  # the number of the one that it is scored against
     brought: bool = False  # if not, it follows the recording's latest
     replaced: bool = False
+    first: tuple[bool, float | None] | None = None  # whether its first event was an `advance`, and its time
+    failed_by: str | None = None  # the sender whose events do not resume it
     last: bytes = b"{}"  # its score as JSON, once it is frozen
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 from streamder.core.model.errors import printable
 from streamder.core.model.settings import BY_REGION
 
-_NESTED = (*BY_REGION, "frames")
+_NESTED = (*BY_REGION, "frames", "latency_percentiles")
 
 
 def to_csv(rows: Sequence[dict[str, Any]]) -> str:
@@ -25,6 +25,8 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
     for name, value in row.items():
         if name in _NESTED:
             flat |= {f"{name}_{part}": figure for part, figure in (value or {}).items()}
+        elif name == "at_delay":
+            flat |= {f"der_after_{score['delay']:g}s": score["der"] for score in value}
         elif isinstance(value, str):
             # A spreadsheet would run these as formulas.
             flat[name] = "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)

@@ -3,10 +3,11 @@
 import sys
 import textwrap
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from streamder.core.model.errors import printable
+from streamder.core.model.percentiles import Percentiles
 from streamder.core.model.results import Score, StatedScore
 from streamder.core.model.settings import BY_REGION, Settings
 from streamder.core.model.snapshot import Snapshot
@@ -37,8 +38,13 @@ def report(report: Report) -> str:
     lines.append(f"Points:   {number(overall.points)} (mean DER per recording {percent(overall.mean_der)})")
     if overall.rtf is not None:
         lines.append(f"RTF:      {overall.rtf:.4g} (mean over recordings)")
+    if latency := overall.latency_percentiles:
+        lines.append(f"Latency:  {latency.p50:.2f} s median, {latency.p95:.2f} s p95, {latency.max:.2f} s at most")
+    if overall.at_delay:
+        after = ", ".join(f"{score.delay:g} s: {percent(score.der)}" for score in overall.at_delay)
+        lines.append(textwrap.fill(f"Delayed:  DER after {after}", WIDTH, subsequent_indent=" " * 10))
     lines.append(_settings(report.settings))
-    return "\n\n".join(["\n".join(lines), *(_details(report) if report.settings.details else ())])
+    return "\n\n".join(["\n".join(lines), *(_details(report) if report.settings.details and rows else ())])
 
 
 def leaderboard(standings: list[Standing]) -> str:
@@ -49,11 +55,16 @@ def leaderboard(standings: list[Standing]) -> str:
         [s.system, percent(s.overall.mean_der), " to ".join(map(percent, s.interval or [None])), number(s.p_value, 4)]
         for s in standings
     ]
-    if first.overall.rtf is not None:
+    if any(s.overall.rtf is not None for s in standings):
         header += ["RTF", "Speed"]
         for row, standing in zip(certainty, standings, strict=True):
-            row += [number(standing.overall.rtf, 4), str(standing.speed)]
+            row += [number(standing.overall.rtf, 4), str(standing.speed or "-")]
     sections = [table(["System", *SCORE_COLUMNS[1:], "Points"], parts), table(header, certainty)]
+    if delays := max([[score.delay for score in s.overall.at_delay] for s in standings], key=len):
+        timing = [
+            (s.system, s.overall.latency_percentiles, [score.der for score in s.overall.at_delay]) for s in standings
+        ]
+        sections.append(latency_table("System", timing, delays))
     if differences := [
         [f"{s.system} on {d.recording}", percent(d.der), percent(d.best_der), f"{d.extra_error:+.3f}"]
         for s in standings
@@ -68,18 +79,41 @@ def leaderboard(standings: list[Standing]) -> str:
     return "\n\n".join([*sections, f"{legend}\n{_settings(first.overall.settings)}"])
 
 
-def streams(snapshots: Mapping[tuple[str, str], Snapshot]) -> str:
+def latency_table(
+    title: str, rows: Iterable[tuple[str, Percentiles | None, Sequence[float | None]]], delays: Sequence[float]
+) -> str:
+    """Each row has a name, its latency, and its DER at each delay."""
+    cells = [
+        [
+            name,
+            number(latency.p50 if latency else None),
+            number(latency.p95 if latency else None),
+            *map(percent, ders or [None] * len(delays)),
+        ]
+        for name, latency, ders in rows
+    ]
+    return table([title, "Latency s", "p95 s", *[f"DER {delay:g} s" for delay in delays]], cells)
+
+
+def streams(
+    snapshots: Mapping[tuple[str, str], Snapshot], at_delay: Mapping[tuple[str, str], list[dict[str, float]]]
+) -> str:
     several_systems = len({system for _, system in snapshots}) > 1
-    scores, progress = [], []
+    scores, progress, timing, delays = [], [], [], []
     for key, now in snapshots.items():
         name = " ".join(key) if several_systems else key[0]
         scores.append([name, *score_cells(now)[1:], percent(now.recent.der)])
-        figures = [number(now.committed, 1), number(now.rtf, 3), number(now.lag), number(now.relabelled, 1)]
+        figures = [number(now.committed, 1), number(now.rtf, 3), number(now.lag), number(now.latency)]
+        figures.append(number(now.relabelled, 1))
         progress.append([name, "failed" if now.failed else now.waiting_for or "finished", *figures])
+        if at_delay[key]:
+            delays = [score["delay"] for score in at_delay[key]]
+            timing.append((name, now.latency_percentiles, [score["der"] for score in at_delay[key]]))
     return "\n\n".join(
         [
             table(["Stream", *SCORE_COLUMNS[1:], "Last 60 s"], scores),
-            table(["Stream", "Waiting for", "At s", "RTF", "Lag s", "Relabelled s"], progress, names=2),
+            table(["Stream", "Waiting for", "At s", "RTF", "Lag s", "Latency s", "Relabelled s"], progress, names=2),
+            *([latency_table("Stream", timing, delays)] if timing else []),
             "\n".join(dict.fromkeys(_settings(now.settings) for now in snapshots.values())),
         ]
     )

@@ -144,7 +144,7 @@ class Hub:
                 if not whole:
                     raise
                 self._registry.recordings[name] = Recording(name, StreamSettings())  # it can still be deleted
-            gone, marks = self._registry.delete(message, sender)
+            gone, changed, marks = self._registry.delete(message, sender)
             self._writer.change(name).marks |= marks
             if whole:
                 self._names.remove(name)
@@ -158,6 +158,7 @@ class Hub:
                 self._producers.pop(key, None)
                 self._on_change(key)
             if not whole:
+                self._changed(name, changed)
                 self._checkpoint(self.resident[name])  # as the journal can no longer be replayed from before it
             log.info("deleted %s", message)
 

@@ -14,7 +14,7 @@ from streamder.live import storage
 from streamder.live.event_log import EventLog
 from streamder.live.protocol import Message, Open, decode_message, encode
 from streamder.live.recording import Recording
-from streamder.live.runs import unnamed_run
+from streamder.live.runs import unnamed_run, writer_key
 from streamder.server.journal import RUN_TABLES, Change, Journal, RunRow, run_rows
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,11 @@ def _restored(journal: Journal, name: str, now: float) -> Recording:
                 recording.apply(message, storage.FORMAT_1_SENDER, now)
     storage.share_reference(recording, senders, now)
     for run in recording.runs.values():
-        run.writer, run.brought = None, False
+        run.brought = False
+    if not recording.finished:  # each run's last sender may go on with it, as after any restart
+        for entry in journal.entries(name):
+            if entry.applied and (run_id := entry.run_of(decode_message(entry.message))):
+                recording.runs[run_id].writer = writer_key(None, entry.sender)
     for reference in recording.references.by_number.values():
         if reference.log is None:  # the checkpoint had lost its start, but the journal has not
             reference.log = EventLog()
@@ -78,6 +82,7 @@ def _was_too_late(event: Event, recording: Recording) -> bool:
 
 def _stored_score(system: str, snapshot: bytes, now: float) -> RunRow:
     run, old = unnamed_run(system), msgspec.json.decode(snapshot)
-    added = {"run": run, "tags": {}, "began": now, "heard": now, "watermark": old["committed"], "failure": None}
+    added = {"run": run, "tags": {}, "began": now, "heard": now, "watermark": old["committed"]}
+    added |= dict.fromkeys(("failure", "latency", "latency_percentiles"))
     flags = dict.fromkeys(("replaced", "other_reference", "failed"), False)
     return RunRow(run, system, False, now, now, encode(old | added | flags))

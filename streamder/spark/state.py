@@ -197,14 +197,14 @@ class RecordingState:
             self._saved.expired = self._saved.freed = False
             if self._recording is None:
                 return []
-        gone, _ = self._registry.delete(message, sender)
+        gone, changed, _ = self._registry.delete(message, sender)
         # Deleting a whole recording is how its state is freed, and leaves its score in the pool.
         return [
             self._row("deleted", encode(Deleted(self._name, run.system)), system=run.system, run=run.id)
             | {"finished": None if whole else run.closed}
             for run in gone
             if not run.replaced
-        ]
+        ] + self._snapshots("snapshot", changed)
 
     def _snapshots(self, kind: str, runs: Iterable[Run]) -> list[Row]:
         rows = []

@@ -16,11 +16,11 @@ from streamder.server.journal import Journal
 def merged_reruns():
     sound = Recording._begin
 
-    def begin(self, event, writer, now, before):
+    def begin(self, event, writer, sender, now, before):
         if before and not before.closed:
             event.apply(before.evaluator.hypothesis)
             return [before]
-        return sound(self, event, writer, now, before)
+        return sound(self, event, writer, sender, now, before)
 
     Recording._begin = begin
 

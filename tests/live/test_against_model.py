@@ -20,19 +20,25 @@ from streamder.live.registry import Registry
 from streamder.watcher import Watcher
 
 
+def state(recording):
+    for reference in recording.references.by_number.values():
+        reference.turns_digest()  # which is worked out when first needed, and then stored
+    return storage.dump(recording)
+
+
 @pytest.mark.parametrize("seed", range(150))
 def test_the_registry_through_saving_and_loading(seed):
     registry, rng = Registry(lambda _: StreamSettings()), random.Random(seed)
     for step in script(seed):
         message, before = decode_request(json.dumps(step.event).encode()), dict(registry.recordings)
-        saved = None if step.accepted or not before else storage.dump(before["r"])
+        saved = None if step.accepted or not before else state(before["r"])
         try:
             registry.delete(message, step.sender) if isinstance(message, Delete) else registry.apply(
                 message, step.sender, 0
             )
         except streamder.StreamderError:
             assert not step.accepted, step
-            assert saved == (storage.dump(before["r"]) if before else None), step
+            assert saved == (state(before["r"]) if before else None), step
         else:
             assert step.accepted, step
         if rng.random() < 0.03:

@@ -1,5 +1,6 @@
 """The rules of docs/runs.md, as users meet them."""
 
+import json
 import time
 from contextlib import suppress
 
@@ -268,3 +269,81 @@ def test_a_hypothesis_that_closes_early_earns_a_notice():
     live = feed(streamder.Evaluator(), TALK, [])
     live.hypothesis.advance(110)
     assert "closed at 110 s, but the reference goes on to 600 s" in live.finish().notices[0]
+
+
+def test_a_correction_leaves_a_different_reference_alone(server):
+    first = scored(server)
+    with streamder.connect(server.url, recording="r", system="t") as second:
+        streamder.send_turns(second.reference, [("Z", 0, 60)])
+        second.reference.replace(0, None, [("Z", 0, 50)])
+    assert not server.send(event("replace", "reference", start=0, end=1, turns=[["Z", 0, 40]]))
+    assert (parts(first.snapshot()), second.snapshot().total) == (SECONDS, 40)
+
+
+def test_a_plain_rerun_is_refused_even_if_it_begins_with_replace(server):
+    with server.socket("/ingest") as first:
+        assert (
+            ask(first, {"producer": "p", "seq": 1, "events": [turn("s", *each) for each in TALK[:5]]})["errors"] == []
+        )
+        errors = server.send(event("replace", "s", start=0, end=2, turns=[]), turn("s", "z", 0, 10))
+        assert [error["index"] for error in errors] == [1]
+        assert ask(first, {"producer": "p", "seq": 2, "events": [turn("s", "A", 0, 2)]})["errors"] == []
+
+
+@pytest.mark.parametrize(("begins", "refused"), [(0, [False, True, False]), (0.5, [False, False, True])])
+def test_of_two_plain_clients_at_once_one_is_refused(server, begins, refused):
+    turns = [("p", 1, turn("s", "x", 0, 10)), ("q", 1, turn("s", "y", begins, 10)), ("p", 2, turn("s", "x", 10, 20))]
+    with server.socket("/ingest") as ingest:
+        acks = [ask(ingest, {"producer": producer, "seq": seq, "events": [each]}) for producer, seq, each in turns]
+    assert [bool(ack["errors"]) for ack in acks] == refused
+
+
+def test_deleting_a_run_withdraws_the_reference_that_it_brought(server, cli):
+    good, follower = scored(server), scored(server, "follower", reference=[])
+    bad = scored(server, "bad", [("Z", 0, 1)])
+    assert follower.snapshot().total == 1
+    cli("delete", "r", "--run", bad.run, "--url", server.url)
+    assert [(parts(live.snapshot()), live.snapshot().other_reference) for live in (good, follower)] == [
+        (SECONDS, False)
+    ] * 2
+
+
+def test_a_resumed_run_may_not_bring_another_reference_once_its_own_has_closed(server):
+    scored(server, None, REFERENCE[:1], [], run="a")
+    with pytest.raises(streamder.ConflictError, match="has brought a different reference before"):
+        scored(server, None, REFERENCE[1:], [], run="a")
+
+
+def test_a_resumed_run_may_send_an_unfinished_reference_from_the_top(server):
+    server.send(turn("reference", "Q", 0, 4, run="a"), turn("s", *HYPOTHESIS[0], run="a"))
+    assert parts(scored(server, hypothesis=HYPOTHESIS[1:], run="a").snapshot()) == SECONDS
+
+
+def test_an_empty_reference_is_a_reference_too(server):
+    scored(server)
+    with streamder.connect(server.url, recording="r", system="t") as live:
+        streamder.send_turns(live.reference, [])
+        feed(live, [], HYPOTHESIS)
+    assert parts(live.snapshot()) == (0, 0, 9, 0)
+
+
+def test_a_failure_outlasts_the_events_that_trail_it(server):
+    with streamder.connect(server.url, recording="r") as live, streamder.timed(live.hypothesis, 10):
+        live.hypothesis.fail("no GPU")
+    assert live.snapshot().failure == "no GPU"
+
+
+def test_a_rerun_that_raises_at_once_is_the_failed_stream(server):
+    scored(server)
+    with suppress(OSError), streamder.connect(server.url, recording="r", system="s") as live:
+        raise OSError("no model")
+    assert (live.snapshot().failure, len(server.runs())) == ("OSError: no model", 2)
+
+
+def test_events_that_name_no_run_are_replayed_with_their_own_reference(server, cli, write):
+    for system, reference in (("s", REFERENCE), ("t", CORRECTED)):
+        events = write(
+            "old.jsonl", "\n".join(map(json.dumps, [*whole("reference", reference), *whole(system, reference)]))
+        )
+        cli("replay", "--events", events, "--url", server.url, "--speed", "max")
+    assert [now["der"] for now in server.streams().values()] == [0, 0]

@@ -52,7 +52,8 @@ def test_a_killed_journal_opens_whole(tmp_path):
 
 def test_a_migrated_journal_takes_old_producers_and_new_runs(tmp_path):
     with ServerThread(db=journal(tmp_path / "j", "journal-1-killed.sql")) as server:
-        assert not server.send(turn("s", "x", 1, 2), *whole("s", HYPOTHESIS[1:]))
+        assert "could be a new run" in server.send(turn("s", "z", 0, 5))[0]["message"]
+        assert not server.send(*whole("s", HYPOTHESIS[1:]))
         assert parts(server.snapshot("r", "s")) == SECONDS
         assert not server.send(
             event("stop", "reference", "long", speaker="A", time=64), event("close", "reference", "long")

@@ -25,7 +25,9 @@ def run(arguments: Namespace) -> int:
             raise InputError("name the recordings to delete from, or give --system alone")
         recordings = [now.recording for now in subscribe(arguments.url, system=arguments.system).present()]
         if not recordings:
-            raise InputError(f"there is no stream of system {shown(arguments.system)}")
+            raise InputError(
+                f"system {shown(arguments.system)} has no stream: name the recordings that have its replaced runs"
+            )
     with Producer(arguments.url) as producer:
         for recording in dict.fromkeys(recordings):
             producer.send(Delete(recording, arguments.system, arguments.run_id))

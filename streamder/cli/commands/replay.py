@@ -47,7 +47,7 @@ def _play_turns(arguments: Namespace) -> None:
     references, hypotheses = options.files(arguments)
     system = arguments.system or options.system_name(hypotheses[0])
     check_system(system)
-    recordings, _, notices = match(references, hypotheses, Settings(), arguments.uem, arguments.skip_unmatched)
+    recordings, _, notices, *_ = match(references, hypotheses, Settings(), arguments.uem, arguments.skip_unmatched)
     tell("notice", *notices)
 
     with Producer(arguments.url) as producer, progress("Playing") as show:

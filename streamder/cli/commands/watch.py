@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_matching(group)
     options.add_settings(parser, live=True)
     options.add_interval(parser)
+    options.add_delays(parser)
     parser.add_argument(
         "--idle", type=options.not_negative, metavar="SECONDS", help="finish after so long with no input"
     )
@@ -56,7 +57,9 @@ def run(arguments: Namespace) -> int:
     settings = StreamSettings(**options.settings(arguments), reference=not arguments.no_reference)
     uem = read_uem(arguments.uem) if arguments.uem else None
     system = options.system_name(arguments.hypothesis)
-    watcher = Watcher(reference, hypothesis, "system" if system == REFERENCE_SOURCE else system, settings, uem)
+    watcher = Watcher(
+        reference, hypothesis, "system" if system == REFERENCE_SOURCE else system, settings, uem, arguments.delays
+    )
 
     with _interruption() as interrupted, (_table if arguments.format == "table" else _lines)(watcher) as show:
         heard, shown, fresh = time.monotonic(), 0.0, False
@@ -113,16 +116,18 @@ def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
     from rich.text import Text
 
     snapshots: dict[StreamKey, Snapshot] = {}
+    delayed: dict[StreamKey, list[dict[str, float]]] = {}
     live = Live(Text("Waiting for the first turn"), auto_refresh=False)
 
     def show() -> None:
         for key, stream in watcher.changes().items():
             if stream:
                 snapshots[key] = to_feed_snapshot(stream)
+                delayed[key] = stream.get("at_delay", [])
             else:
                 snapshots.pop(key, None)
         if snapshots:
-            live.update(Text(tables.streams(dict(sorted(snapshots.items())))), refresh=True)
+            live.update(Text(tables.streams(dict(sorted(snapshots.items())), delayed)), refresh=True)
 
     try:
         with live:

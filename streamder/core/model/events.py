@@ -1,12 +1,13 @@
 """A side's calls as values, for the wire and the journal. `source` is "reference" or a system's name."""
 
 from collections.abc import Iterable
-from typing import Annotated, Protocol, TypeAlias
+from typing import Annotated, Any, Protocol, TypeAlias, TypedDict, Unpack
 
 import msgspec
 
-from streamder.core.model.errors import InputError
+from streamder.core.model.errors import InputError, listed
 from streamder.core.model.speakers import Speaker
+from streamder.core.model.ticks import SECOND, to_ticks
 from streamder.core.model.turns import Turn
 
 REFERENCE_SOURCE = "reference"
@@ -19,6 +20,25 @@ _Speaker: TypeAlias = (
 )
 
 
+class StepTimes(TypedDict, total=False):
+    """What only adapters and runners need to say in an `advance`. All are times on the audio clock."""
+
+    origin: float | None  # where the system's audio began, if not at 0
+    settled: float | None  # the watermark, if it is held back behind `time`
+    shown: float | None  # when the step's labels appeared, if a real clock measured that
+
+
+def check_step_times(time: int, more: StepTimes) -> tuple[int, int, int | None]:
+    """The ticks of `origin`, `settled` and `shown`, with the defaults for an `advance` to `time`."""
+    if unknown := more.keys() - StepTimes.__optional_keys__:
+        raise TypeError(f"advance takes no {listed(unknown)}")
+    given: dict[str, Any] = dict(more)
+    ticks = {name: to_ticks(seconds, name) for name, seconds in given.items() if seconds is not None}
+    if ticks.get("settled", time) > time:
+        raise InputError(f"settled {more['settled']} is past time {time / SECOND}")
+    return ticks.get("origin", 0), ticks.get("settled", time), ticks.get("shown")
+
+
 class Sink(Protocol):
     """A side, local or remote."""
 
@@ -26,7 +46,9 @@ class Sink(Protocol):
     def start(self, speaker: Speaker, time: float) -> None: ...
     def stop(self, speaker: Speaker, time: float) -> None: ...
     def replace(self, start: float, end: float | None, turns: Iterable[Turn]) -> None: ...
-    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None: ...
+    def advance(
+        self, time: float, compute: float | None = None, audio: float | None = None, **more: Unpack[StepTimes]
+    ) -> None: ...
     def close(self) -> None: ...
     def fail(self, reason: object = ...) -> None: ...
 
@@ -83,9 +105,14 @@ class Advance(SideEvent, frozen=True, tag="advance"):
     time: float
     compute: float | None = None
     audio: float | None = None
+    origin: float | None = None
+    settled: float | None = None
+    shown: float | None = None
 
     def apply(self, side: Sink) -> None:
-        side.advance(self.time, self.compute, self.audio)
+        if self.origin is self.settled is self.shown is None:
+            return side.advance(self.time, self.compute, self.audio)
+        side.advance(self.time, self.compute, self.audio, origin=self.origin, settled=self.settled, shown=self.shown)
 
 
 class Close(SideEvent, frozen=True, tag="close"):

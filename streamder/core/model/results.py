@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamder.core.model.percentiles import Histogram, Percentiles
 from streamder.core.model.settings import BY_REGION, Settings
 
 
@@ -163,6 +164,39 @@ class Result(StatedScore, frozen=True, kw_only=True):
         if self.speakers is not None:
             values |= {"speakers": msgspec.to_builtins(self.speakers), "shared": self.shared}
         return values
+
+
+class Delayed(StatedScore, frozen=True, kw_only=True):
+    """The score of what was on show `delay` seconds after each instant. `mapping` is empty for a corpus."""
+
+    delay: float
+    mapping: dict[str, str] = {}
+
+    def __str__(self) -> str:
+        return f"after {self.delay:g} s: {super().__str__()}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"delay": self.delay} | Score.to_dict(self)
+
+
+class TimedResult(Result, frozen=True, kw_only=True):
+    """The score of a run that was timed."""
+
+    rtf: float | None
+    latencies: Histogram
+    at_delay: tuple[Delayed, ...]
+
+    @property
+    def latency_percentiles(self) -> Percentiles | None:
+        return self.latencies.percentiles()
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | timing_to_dict(self.rtf, self.latency_percentiles, self.at_delay)
+
+
+def timing_to_dict(rtf: float | None, latency: Percentiles | None, at_delay: Sequence[Delayed]) -> dict[str, Any]:
+    delays = [score.to_dict() for score in at_delay]
+    return {"rtf": rtf, "latency_percentiles": msgspec.to_builtins(latency), "at_delay": delays}
 
 
 def ratio(part: float, whole: float) -> float | None:

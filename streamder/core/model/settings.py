@@ -20,6 +20,7 @@ REGIONS: tuple[Regions, ...] = get_args(Regions)
 BY_REGION = REGIONS[1:]  # each gets a score of its own in the diagnostics
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 DAY = 86400.0
+DELAYS = (0.5, 1.0, 2.0, 5.0)  # at which a timed run is scored, unless others are asked for
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
 import msgspec
 
+from streamder.core.model.percentiles import Percentiles
 from streamder.core.model.results import Result, Score
 from streamder.core.model.settings import StreamSettings
 
@@ -22,14 +23,6 @@ class MappingChange(msgspec.Struct, frozen=True):
     new: str | None
 
 
-class Percentiles(msgspec.Struct, frozen=True):
-    """Seconds. `max` is exact, and the others are within 1%."""
-
-    p50: float
-    p95: float
-    max: float
-
-
 class Recent(Score, frozen=True):
     """The last minute: its score under the whole stream's mapping, and its RTF."""
 
@@ -43,6 +36,7 @@ class Measures(msgspec.Struct, frozen=True):
     recent: Recent
     compute_percentiles: Percentiles | None
     lag_percentiles: Percentiles | None
+    latency_percentiles: Percentiles | None
     mapping_change_count: int
     mapping_changes: tuple[MappingChange, ...]
 
@@ -81,6 +75,7 @@ class Snapshot(Result, frozen=True, kw_only=True):
     refused: int
     rtf: float | None
     lag: float | None
+    latency: float | None
     first_pass: Score
     revisions: int
     relabelled: float
@@ -104,6 +99,10 @@ class Snapshot(Result, frozen=True, kw_only=True):
         return self.measures.value.lag_percentiles
 
     @property
+    def latency_percentiles(self) -> Percentiles | None:
+        return self.measures.value.latency_percentiles
+
+    @property
     def mapping_change_count(self) -> int:
         return self.measures.value.mapping_change_count
 
@@ -117,6 +116,7 @@ class Snapshot(Result, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         speed = "" if self.rtf is None else f", RTF {self.rtf:.3f}"
+        speed += "" if self.latency is None else f", latency {self.latency:.2f} s"
         score = super().__str__() if self.settings.reference else "no reference"
         state = "finished at" if self.finished else "failed at" if self.failed else "at"
         return f"{state} {self.committed:.3f} s{speed}: {score}"
@@ -129,6 +129,6 @@ class Snapshot(Result, frozen=True, kw_only=True):
 
 _PLAIN = (
     *("finished", "failed", "failure", "committed", "waiting_for", "late", "refused"),
-    *("rtf", "lag", "compute_percentiles", "lag_percentiles"),
+    *("rtf", "lag", "latency", "compute_percentiles", "lag_percentiles", "latency_percentiles"),
     *("revisions", "relabelled", "mapping_change_count", "mapping_changes"),
 )

@@ -46,7 +46,7 @@ def check_advance(time: float, compute: float | None, audio: float | None) -> tu
     now = to_ticks(time, "time")
     if compute is not None:
         to_duration(compute, "compute")
-    fed = None if audio is None else to_duration(audio, "audio")
+    fed = None if audio is None else to_ticks(audio, "audio")
     if fed is not None and fed < now:
         raise InputError(f"audio {audio} is less than time {time}: give all the audio fed so far, not one step's")
     return now, fed

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from streamder.core.model.packed import HYPOTHESIS, extent, repack, unpack
+from streamder.core.model.packed import HYPOTHESIS, repack, unpack
 from streamder.core.model.results import Result, SpeakerScore
 from streamder.core.model.settings import Settings
 from streamder.core.model.speakers import SpeakerPair
@@ -76,7 +76,7 @@ class ScoredRecording(Scored):
         self._blocks, end = Blocks(self._rules), self._rules.ceil(max(reference.end, hypothesis.end))
         self._blocks.packed = [repack(reference.edges) + repack(hypothesis.edges + HYPOTHESIS)]
         self._blocks.split(0, end)
-        self._scope = extent(reference.edges) if self._rules.follows_reference else (0, end)
+        self._scope = self._rules.scope(reference.edges, end)
         self.end = end / SECOND
 
     def _excerpt(self, start: float, end: float | None) -> Excerpt:

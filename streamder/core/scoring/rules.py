@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamder.core.model.packed import COLLAR, HYPOTHESIS, TIME_MASK, UEM, Edges, Ints, joined, ordered, widened
+from streamder.core.model.packed import (
+    COLLAR,
+    HYPOTHESIS,
+    TIME_MASK,
+    UEM,
+    Edges,
+    Ints,
+    extent,
+    joined,
+    ordered,
+    widened,
+)
 from streamder.core.model.settings import BY_REGION, Regions, Settings
 from streamder.core.model.ticks import FOREVER, to_span, to_ticks
 
@@ -57,6 +68,11 @@ class Rules:
 
     def ceil(self, time: int) -> int:
         return time + -time % self.frame
+
+    def scope(self, reference: Edges, end: int) -> tuple[int, int]:
+        """The span of a finished recording in which time may be scored."""
+        first, last = extent(reference) if self.follows_reference else (0, end)
+        return self.floor(first), self.ceil(last)
 
     def marked(self, turns: Edges, start: int, end: int) -> Edges:
         """The turns with their collars and the UEM's spans about [start, end), all on the grid."""

@@ -6,11 +6,13 @@ import msgspec
 import numpy as np
 
 from streamder.core.model.errors import InputError, require_known_format
-from streamder.core.model.packed import TaggedTurn
+from streamder.core.model.packed import HYPOTHESIS, TaggedTurn
 from streamder.core.model.settings import StreamSettings
 from streamder.core.model.snapshot import Deferred
+from streamder.core.model.ticks import FOREVER
 from streamder.core.scoring.tally import Tally
 from streamder.core.stream.ledger import Ledger
+from streamder.core.stream.listener import Listener
 from streamder.core.stream.mapping_log import MappingLog
 from streamder.core.stream.state import Limits, Progress, Stream
 from streamder.core.stream.timing import Samples, Timing
@@ -54,6 +56,7 @@ class _Stream(msgspec.Struct):
     mappings: MappingLog
     ledgers: list[_Ledger]
     scores: Samples = msgspec.field(default_factory=Samples)
+    listener: Listener | None = None
 
 
 def dump(stream: Stream) -> bytes:
@@ -72,6 +75,7 @@ def dump(stream: Stream) -> bytes:
         stream.mappings.value,
         [_dump_ledger(ledger) for ledger in stream.ledgers],
         stream.scores,
+        stream.listener,
     )
     body = msgspec.msgpack.encode(saved)
     return MAGIC + bytes([VERSION]) + _checksum(body) + body
@@ -97,8 +101,13 @@ def load(data: bytes) -> Stream:
         saved.relabelled,
         Deferred.known(saved.mappings),
     )
+    stream.listener = saved.listener
     for values, ledger in zip(saved.ledgers, stream.ledgers, strict=True):
         _load_ledger(values, ledger)
+    if version == 1 and not (saved.timing.steps.counts or saved.timing.lags.counts):  # its first step is yet to come
+        stream.listener = Listener()
+        for turn in stream.ledger.turns(HYPOTHESIS, 0, FOREVER):
+            stream.listener.add(*turn)
     return stream
 
 

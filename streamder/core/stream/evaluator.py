@@ -3,20 +3,22 @@
 from functools import cached_property
 from typing import Any, Self
 
-from streamder.core.model.packed import HYPOTHESIS, REFERENCE
-from streamder.core.model.results import Score
+from streamder.core.model.packed import HYPOTHESIS, REFERENCE, repack, unpack
+from streamder.core.model.percentiles import Histogram
+from streamder.core.model.results import Delayed, Score
 from streamder.core.model.settings import (
     Settings,
     StreamSettings,
 )
 from streamder.core.model.snapshot import Deferred, Measures, Recent, SideName, Snapshot
-from streamder.core.model.ticks import SECOND, to_open_span
+from streamder.core.model.ticks import SECOND, to_duration, to_open_span
 from streamder.core.model.turns import turn_notices
 from streamder.core.scoring.diagnostics import solve
 from streamder.core.scoring.excerpts import Excerpt, Scored
 from streamder.core.scoring.mapping import SpeakerMapping, mappings
 from streamder.core.scoring.tally import Seconds, Tally, shape_of
 from streamder.core.stream import checkpoint
+from streamder.core.stream.listener import RunTiming
 from streamder.core.stream.side import SharedReference, Side
 from streamder.core.stream.state import Limits, Progress, Stream
 from streamder.core.stream.timing import RECENT
@@ -92,6 +94,7 @@ class Evaluator(Scored):
             refused=stream.refused,
             rtf=stream.timing.rtf(),
             lag=stream.timing.lag,
+            latency=stream.listener.latency if stream.listener else None,
             first_pass=Score(*(self._first_pass() if stream.revisions else seconds)),
             revisions=stream.revisions,
             relabelled=stream.relabelled / SECOND,
@@ -105,6 +108,28 @@ class Evaluator(Scored):
         self.reference.close()
         self.hypothesis.close()
         return self.snapshot()
+
+    def at_delay(self, delay: float) -> Delayed | None:
+        """The score of what was on show `delay` seconds after each instant, from `oldest` to `committed`.
+
+        None if the hypothesis has reported no timing, or if there is no reference.
+        """
+        to_duration(delay, "delay")
+        timing, span = self.timing(), self._excerpt(self.oldest, None)
+        if timing is None or not self.settings.reference:
+            return None
+        turns = unpack(span.turns)
+        reference = span._replace(turns=repack(turns.compress(turns[0] < HYPOTHESIS, axis=1)))
+        return timing.at_delay(delay, reference, self._speakers[0])
+
+    def timing(self) -> RunTiming | None:
+        """What is needed to score this run at a delay against any reference. None if it has had no step."""
+        stream = self._stream
+        stream.require_whole()
+        if (listener := stream.listener) is None or listener.shown is None:
+            return None
+        pieces, speakers = listener.pieces.table(), self._speakers[1].copy()
+        return RunTiming(stream.timing.rtf(), listener.latencies.copy(), pieces, speakers, stream.hypothesis.latest)
 
     def samples(self) -> list[tuple[float, float, float, float, float]]:
         """Up to 400 earlier snapshots, spread over the whole stream: the time and the four durations."""
@@ -146,11 +171,14 @@ class Evaluator(Scored):
         part = self._part(committed - min(RECENT, stream.history), committed)
         shape, mapping, rtf = shape_of(self._speakers), self._mapping, timing.rtf(since=timing.marks[0])
         steps, lags, checked = timing.steps.copy(), timing.lags.copy(), stream.mappings
+        latencies = stream.listener.latencies.copy() if stream.listener else Histogram()
 
         def work_out() -> Measures:
             recent = Recent(*mapping.seconds(part.tally(shape)), rtf)
             log = checked.value.noted(mapping.labels, committed) if finished else checked.value
-            return Measures(recent, steps.percentiles(), lags.percentiles(), log.count, log.latest)
+            return Measures(
+                recent, steps.percentiles(), lags.percentiles(), latencies.percentiles(), log.count, log.latest
+            )
 
         return Deferred(work_out)
 

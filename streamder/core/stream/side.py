@@ -1,9 +1,10 @@
 """The events that either side of a stream takes. Each checks everything before it changes anything."""
 
 from collections.abc import Iterable
+from typing import Unpack
 
 from streamder.core.model.errors import BufferFullError, ClosedError, InputError, TooLateError, shown
-from streamder.core.model.events import to_reason
+from streamder.core.model.events import StepTimes, check_step_times, to_reason
 from streamder.core.model.packed import HYPOTHESIS, REFERENCE, TIME_BITS
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speaker, to_label
 from streamder.core.model.ticks import FOREVER, SECOND, check_advance, to_open_span, to_span, to_ticks
@@ -24,6 +25,7 @@ class Side:
         self._codes = stream.speakers[side].codes
         self._buffer = stream.ledger.pending[side]
         self._most_pending = stream.limits.pending
+        self._listener = stream.listener if side == HYPOTHESIS else None
         self._lateness = to_ticks(stream.settings.lateness, "lateness")
         self._has_collars = side == REFERENCE and stream.rules.collar > 0
 
@@ -62,6 +64,8 @@ class Side:
         self._stream.changing += 1
         for ledger in self._stream.ledgers:
             ledger.start(tag, max(now, 0))
+        if self._listener:
+            self._listener.add(max(now, 0), FOREVER, tag)
         self._progress.late += late
         self._progress.cut += now < 0
         self._heard(now)
@@ -98,7 +102,6 @@ class Side:
 
         tagged = [(a, b, self._tag(label)) for label, a, b in new]
         self._stream.changing += 1
-        self._progress.failure = None
         if self._side == REFERENCE:
             for ledger in self._stream.ledgers:
                 ledger.drop_reference(first, last)
@@ -107,26 +110,33 @@ class Side:
         elif first < last:
             self._cut_open_turns(first, last)
             self._stream.replace_hypothesis(first, last, tagged)
+            if self._listener:
+                self._listener.withdraw(first, last)
             for a, b, tag in tagged:
+                if self._listener and a < b:
+                    self._listener.add(a, b, tag)
                 self._ended(tag, a, b)
         self._stream.changing -= 1
 
-    def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
+    def advance(
+        self, time: float, compute: float | None = None, audio: float | None = None, **more: Unpack[StepTimes]
+    ) -> None:
         """Everything before `time` has been sent.
 
         `compute` is the processing time since the last call, and `audio` all the audio fed so far.
         """
         now, fed = check_advance(time, compute, audio)
+        origin, settled, shown_at = check_step_times(now, more) if more else (0, now, None)
         self._require_open()
         progress = self._progress
         self._stream.changing += 1
-        progress.advancing, progress.failure = True, None
-        if now > progress.watermark:
-            progress.watermark = now
-        if now > progress.latest:
-            progress.latest = now
+        progress.advancing = True
+        if settled > progress.watermark:
+            progress.watermark = settled
+        if settled > progress.latest:
+            progress.latest = settled
         if self._side == HYPOTHESIS:
-            self._stream.timing.report(now, compute, fed)
+            self._stream.report(now, compute, fed, origin, shown_at)
         self._stream.changing -= 1
 
     def close(self) -> None:
@@ -138,15 +148,21 @@ class Side:
         for tag in [tag for tag in stream.ledger.open if tag & HYPOTHESIS == self._side]:
             stream.before_late_change(progress.latest)
             self._stop(tag, progress.latest)
+        if self._listener and not progress.closed:
+            self._listener.close()
         progress.closed, progress.watermark = True, FOREVER
         stream.changing -= 1
 
     def fail(self, reason: object = "") -> None:
-        """The system has broken down, so what it has not reached is not missed. A later event takes this back."""
+        """The system has broken down, so what it has not reached is not missed. It can no longer close."""
         if self._side == REFERENCE:
             raise InputError("only a hypothesis can fail")
         self._require_open()
         self._progress.failure = to_reason(reason)
+
+    def resume(self) -> None:
+        """Take back `fail`: the system has started again, and goes on from where it was."""
+        self._progress.failure = None
 
     def turns(self, start: float = 0.0, end: float | None = None) -> list[Turn]:
         """The turns in the history that touch a span, in time order. Open ones end at the side's latest time."""
@@ -217,12 +233,16 @@ class Side:
         if start < end:
             for ledger in self._stream.ledgers:
                 ledger.add((start, end, tag))
+            if self._listener:
+                self._listener.add(start, end, tag)
         self._ended(tag, start, end)
 
     def _stop(self, tag: int, time: int) -> None:
         start = self._progress.earliest_stop.pop(tag, self._stream.ledger.open[tag])
         for ledger in self._stream.ledgers:
             ledger.stop(tag, time)
+        if self._listener:
+            self._listener.stop(time, tag)
         self._ended(tag, start, time)
 
     def _ended(self, tag: int, start: int, end: int) -> None:
@@ -242,7 +262,6 @@ class Side:
 
     def _heard(self, time: int) -> None:
         progress = self._progress
-        progress.failure = None
         if time > progress.latest:
             progress.latest = time
         if not progress.advancing and time - self._lateness > progress.watermark:

@@ -16,6 +16,7 @@ from streamder.core.scoring.excerpts import Excerpt
 from streamder.core.scoring.rules import Rules
 from streamder.core.scoring.tally import shape_of
 from streamder.core.stream.ledger import Ledger
+from streamder.core.stream.listener import Listener
 from streamder.core.stream.mapping_log import MappingLog, Moment, followed, holds, last_check
 from streamder.core.stream.timing import Samples, Timing
 
@@ -64,6 +65,8 @@ class Stream:
         if not settings.reference:
             self.reference.closed, self.reference.watermark = True, FOREVER
         self.timing = Timing()
+        self.listener: Listener | None = Listener()  # None for a stream that was timed before there was one
+        self._forgotten = 0
         self.history = FOREVER if settings.history is None else to_ticks(settings.history, "history")
         self._kept = self.history + self.rules.collar + self.rules.frame
         self.refused = 0
@@ -98,6 +101,9 @@ class Stream:
             ledger.commit(committed)
             if waiting_for or final_tidy:
                 ledger.tidy(committed - self._kept)
+        if self.listener and committed - self._kept > self._forgotten + self._kept // 8:  # now and then
+            self._forgotten = committed - self._kept
+            self.listener.forget(self._forgotten)
         self.changing -= 1
         return committed, waiting_for
 
@@ -136,7 +142,7 @@ class Stream:
                     new.start(tag, start)
                 else:
                     new.add((start, end, tag))
-        fresh.hypothesis, fresh.timing = deepcopy((self.hypothesis, self.timing))
+        fresh.hypothesis, fresh.timing, fresh.listener = deepcopy((self.hypothesis, self.timing, self.listener))
         fresh.revisions, fresh.relabelled, fresh.refused = self.revisions, self.relabelled, self.refused
         return fresh
 
@@ -165,6 +171,17 @@ class Stream:
                 for first, last, tag in turns:
                     if max(first, since) < last:
                         ledger.add((max(first, since), last, tag))
+
+    def report(self, time: int, compute: float | None, audio: int | None, origin: int, shown: int | None) -> None:
+        """The hypothesis has advanced. If it says anything about its timing, that ends a step."""
+        self.timing.report(time, compute, audio, origin)
+        if self.listener and not (compute is audio is shown is None):
+            self.listener.step(
+                time if audio is None else audio, round(float(compute or 0) * SECOND), shown, self._hypothesis_turns
+            )
+
+    def _hypothesis_turns(self) -> list[TaggedTurn]:
+        return sorted(set(self.ledger.turns(HYPOTHESIS, 0, FOREVER)))
 
     def require_in_history(self, time: int) -> None:
         oldest = self.horizon()[0] - self.history

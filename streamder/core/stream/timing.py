@@ -1,12 +1,11 @@
 """What the system under test reports of its own speed, in bounded memory."""
 
-from itertools import accumulate, pairwise
-from math import exp, log
+from itertools import pairwise
 
 import msgspec
 
-from streamder.core.model.snapshot import Percentiles
-from streamder.core.model.ticks import SECOND
+from streamder.core.model.percentiles import Histogram
+from streamder.core.model.ticks import FOREVER, SECOND
 
 MOST_SAMPLES = 400
 
@@ -27,38 +26,12 @@ class Samples(msgspec.Struct):
 
 RECENT = 60 * SECOND
 _MARK_EVERY = SECOND // 10
-_BUCKETS_PER_E = 50  # a bucket is 2% wide, so its middle is within 1% of all that it holds
-
-
-class Histogram(msgspec.Struct):
-    counts: dict[int, int] = {}
-    largest: float = 0.0
-
-    def add(self, seconds: float) -> None:
-        bucket = round(log(seconds + 1e-12) * _BUCKETS_PER_E)
-        self.counts[bucket] = self.counts.get(bucket, 0) + 1
-        if seconds > self.largest:
-            self.largest = seconds
-
-    def copy(self) -> "Histogram":
-        return Histogram(self.counts.copy(), self.largest)
-
-    def percentiles(self) -> Percentiles | None:
-        if not self.counts:
-            return None
-        buckets = sorted(self.counts)
-        reached = list(accumulate(map(self.counts.__getitem__, buckets)))
-
-        def value_at(percent: int) -> float:
-            bucket = next(b for b, count in zip(buckets, reached, strict=True) if 100 * count >= percent * reached[-1])
-            return self.largest if bucket == buckets[-1] else round(exp(bucket / _BUCKETS_PER_E), 9)
-
-        return Percentiles(value_at(50), value_at(95), self.largest)
 
 
 class Timing(msgspec.Struct):
     compute: float = 0.0
-    audio: int = 0  # fed by the last report of compute
+    audio: int = 0  # processed by the last report of compute
+    least_lag: int = FOREVER
     lag: float | None = None
     steps: Histogram = msgspec.field(default_factory=Histogram)
     lags: Histogram = msgspec.field(default_factory=Histogram)
@@ -66,12 +39,15 @@ class Timing(msgspec.Struct):
     marks: list[tuple[int, float]] = msgspec.field(default_factory=lambda: [(0, 0.0)])
     samples: Samples = msgspec.field(default_factory=Samples)  # time, compute, audio, lag, and whether there is a lag
 
-    def report(self, time: int, compute: float | None, audio: int | None) -> None:
+    def report(self, time: int, compute: float | None, audio: int | None, origin: int = 0) -> None:
         self.lag = None if audio is None else (audio - time) / SECOND
         if self.lag is not None:
             self.lags.add(self.lag)
+        if compute is not None or audio is not None:
+            self.least_lag = min(self.least_lag, 0 if audio is None else audio - time)
         if compute is not None:
-            self._spend(compute, time if audio is None else audio)
+            # The least lag is how far the system looks ahead. Any more is audio that still waits for it.
+            self._spend(compute, time + self.least_lag - origin)
         if time >= self.samples.due * SECOND:
             self.samples.add(
                 (time / SECOND, self.compute, self.audio / SECOND, self.lag or 0.0, float(audio is not None))

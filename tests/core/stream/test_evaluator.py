@@ -201,6 +201,8 @@ def test_a_failed_hypothesis_does_not_finish_until_it_goes_on():
     live.hypothesis.fail(MemoryError())
     assert (live.finish().finished, live.finish().failure, live.finish().miss) == (False, "MemoryError", 0)
     live.hypothesis.add(*HYPOTHESIS[1])
+    assert live.finish().failed
+    live.hypothesis.resume()
     assert (parts(live.finish()), live.finish().failed) == (SECONDS, False)
 
 

@@ -21,7 +21,7 @@ def test_recent_rtf_and_percentiles():
     for step, (compute, lag) in enumerate(zip(computes, lags, strict=True), 4):
         live.hypothesis.advance(step / 2 - lag, compute, audio=step / 2)
     now = live.snapshot()
-    assert (now.rtf, now.recent.rtf) == pytest.approx((sum(computes) / 501.5, sum(computes[-120:]) / 60))
+    assert (now.rtf, now.recent.rtf) == pytest.approx((sum(computes) / 500.5, sum(computes[-120:]) / 60))
     for found, values in ((now.compute_percentiles, computes), (now.lag_percentiles, lags)):
         assert [found.p50, found.p95] == pytest.approx(
             np.percentile(values, [50, 95], method="inverted_cdf"), rel=0.011
