@@ -146,7 +146,7 @@ class Model:
             self.streams.pop(name, None)
         if system is None:
             self.references, self.latest, self.earlier = [], None, []
-        kept = [run.brought for run in self.runs.values() if run.spoke and run.brought and not run.deleted]
+        kept = [run.brought for run in self.streams.values() if run.brought]
         gone = [run.brought for run in known if run.spoke and run.brought]
         withdrawn = [each for each in gone if not any(each is other or same(each, other) for other in kept)]
         self.earlier = [each for each in self.earlier if each not in withdrawn]

@@ -106,7 +106,7 @@ class Recording(msgspec.Struct, dict=True):
             if not run.replaced:
                 del self.streams[run.system]
             del self.runs[run.id]
-        return gone, self.references.withdraw(gone, self.runs.values())
+        return gone, self.references.withdraw(gone, list(self.streams.values()))
 
     def finish(self) -> None:
         """There will be no more events. Runs that have failed stay as they are."""

@@ -130,9 +130,9 @@ class References(msgspec.Struct):
             reference.digest = reference.turns_digest() if reference.closed else None
             reference.checker = reference.log = None
 
-    def withdraw(self, gone: list[Run], remaining: Collection[Run]) -> list[Run]:
-        """Take back what deleted runs brought, unless another run brought the same. The latest before it returns."""
-        kept = [self.by_number[run.reference] for run in remaining if run.brought]
+    def withdraw(self, gone: list[Run], runs: list[Run]) -> list[Run]:
+        """Take back what deleted runs brought, unless a current run brought the same. The latest before it returns."""
+        kept = [self.by_number[run.reference] for run in runs if run.brought]
         numbers = {
             run.reference for run in gone if run.brought and not any(map(self.by_number[run.reference].is_same, kept))
         }
@@ -140,7 +140,7 @@ class References(msgspec.Struct):
         if self.latest not in numbers or not self.earlier:
             return []
         *self.earlier, before = self.earlier
-        return self._make_latest(self.by_number[before], [run for run in remaining if not run.replaced])
+        return self._make_latest(self.by_number[before], runs)
 
     def tidy(self, runs: Collection[Run], writers: Iterable[Writer]) -> None:
         """Drop the references that nobody can use, and stop correcting those that only replaced runs have."""
