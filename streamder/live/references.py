@@ -1,17 +1,13 @@
-"""A recording's references. Each writer brings its own, so that two are never merged."""
+"""Which of a recording's references an event is for, and which is the latest. docs/runs.md gives the rules."""
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
-from hashlib import blake2b
 from operator import attrgetter
 
 import msgspec
 
 from streamder.core.model.errors import (
-    BufferFullError,
     ClosedError,
     ConflictError,
-    LimitError,
     TooLateError,
     UnnamedRunError,
     named_in_errors,
@@ -19,55 +15,11 @@ from streamder.core.model.errors import (
 )
 from streamder.core.model.events import REFERENCE_SOURCE, Add, Advance, Close, Event, Replace, Start, Stop, time_of
 from streamder.core.stream.evaluator import Evaluator
-from streamder.core.stream.side import SharedReference
-from streamder.formats.events import final_turns
 from streamder.live.event_log import EventLog
-from streamder.live.protocol import encode
+from streamder.live.reference import Reference, digest_of
 from streamder.live.runs import NO_REFERENCE, Run, Writer
 
-FORGET_EVERY = 256  # events
 _CLOSE = Close("-", REFERENCE_SOURCE)
-
-
-class Reference(msgspec.Struct):
-    number: int  # that of its first event, among all the reference events of the recording
-    named: bool  # by a run; otherwise a connection that names no run may go on with it
-    written: int  # the number of its latest event
-    checker: Evaluator | None  # refuses events with no meaning, even if no run is scored yet; None once released
-    log: EventLog | None  # None if its earlier events are gone
-    closed: bool = False
-    first: float | None = None  # where the first turn that was sent starts
-    digest: bytes | None = None
-    uncorrected: bytes | None = None  # the digest that it had when it closed, once it has been corrected since
-
-    @property
-    def watermark(self) -> float:
-        return self.checker.reference.watermark if self.checker else 0.0
-
-    def turns_digest(self) -> bytes | None:
-        """Equal for references that have the same turns, in whatever order and form those were sent."""
-        if self.digest is None and self.log:
-            self.digest = _digest(self.log)
-        return self.digest
-
-    def has_same_turns(self, other: "Reference") -> bool:
-        return self.turns_digest() is not None and self.turns_digest() == other.turns_digest()
-
-    def is_same(self, other: "Reference") -> bool:
-        """Two are known to be the same only once both have closed."""
-        return self is other or (self.closed and other.closed and self.has_same_turns(other))
-
-    def play_into(self, evaluator: Evaluator) -> Evaluator:
-        if self.log is None:
-            raise TooLateError("the start of this recording's reference is no longer kept: bring the reference along")
-        try:
-            for event in self.log:
-                event.apply(evaluator.shared_reference)
-        except BufferFullError:
-            raise LimitError(
-                f"a run cannot join a reference of more than {SharedReference.most_pending:,} turns"
-            ) from None
-        return evaluator
 
 
 class References(msgspec.Struct):
@@ -94,12 +46,8 @@ class References(msgspec.Struct):
         if writer.correcting:
             return self._correct(event, writer, runs)
         if own and not own.closed:
-            if writer.restarted and _starts_over(event, own, runs):
-                return self._bring(event, writer, runs, blank, anew=True)
-            changed = self._write(event, own, writer, runs)
-            writer.restarted = writer.restarted and isinstance(event, Advance)
-            return changed
-        if own and (writer.again or (writer.restarted and not isinstance(event, Replace | Advance | Close))):
+            return self._go_on(event, own, writer, runs, blank)
+        if own and (writer.again or (writer.restarted and isinstance(event, Add | Start | Stop))):
             _compare_again(event, own, writer)
             return []
         if isinstance(event, Replace) and self.by_number:
@@ -109,15 +57,16 @@ class References(msgspec.Struct):
                 raise ConflictError(writer.refused[REFERENCE_SOURCE])
             del writer.refused[REFERENCE_SOURCE]  # that was the end of the reference that was refused
             return []
-        # `advance` and `close` hold no turn, so they begin no second reference, unless a named run advances.
-        if isinstance(event, Advance | Close) and (own or (default := self._default())):
-            if own:
-                return []
-            if isinstance(event, Close) or not event.run:
-                shared = self._open_to_all() or (default if isinstance(event, Close) else None)
-                return self._write(event, shared, writer, runs) if shared and not shared.closed else []
+        if own and isinstance(event, Advance | Close):
+            return []
         if own and event.run:
             raise ClosedError("this run's reference is closed: correct it with `replace`")
+        # These hold no turn, so they are about a reference that is there already. A named run's `advance` is its own.
+        if (default := self._default()) and (
+            isinstance(event, Close) or (isinstance(event, Advance) and not event.run)
+        ):
+            shared = self._open_to_all() or (default if isinstance(event, Close) else None)
+            return self._write(event, shared, writer, runs) if shared and not shared.closed else []
         return self._bring(event, writer, runs, blank)
 
     def close_all(self, runs: list[Run]) -> None:
@@ -163,6 +112,15 @@ class References(msgspec.Struct):
         unfinished = [each for each in self.by_number.values() if each.checker and not (each.closed or each.named)]
         return max(unfinished, key=attrgetter("written"), default=None)
 
+    def _go_on(
+        self, event: Event, own: Reference, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator]
+    ) -> list[Run]:
+        if writer.restarted and _starts_over(event, own, runs):
+            return self._bring(event, writer, runs, blank, anew=True)
+        changed = self._write(event, own, writer, runs)
+        writer.restarted = writer.restarted and isinstance(event, Advance)  # its first turn is yet to tell
+        return changed
+
     def _bring(
         self, event: Event, writer: Writer, runs: list[Run], blank: Callable[[], Evaluator], anew: bool = False
     ) -> list[Run]:
@@ -173,9 +131,9 @@ class References(msgspec.Struct):
         writer.reference, writer.restarted = reference.number, False
         for run in runs:
             if run.writer == writer.key and (anew or not run.brought):
-                run.brought = _move(run, reference)
+                run.brought = reference.take_on(run)
                 changed.append(run)
-            elif run.reference == NO_REFERENCE and _move(run, reference):
+            elif run.reference == NO_REFERENCE and reference.take_on(run):
                 changed.append(run)
         return changed
 
@@ -233,7 +191,7 @@ class References(msgspec.Struct):
         if len(checkers) > 1:  # so that all take it or none: try it on copies, and then where time is furthest on
             for _, checker in checkers:
                 event.apply(Evaluator.from_bytes(checker.to_bytes()).shared_reference)
-            checkers.sort(key=lambda both: -max([live.committed for _, live in _following(both[0], runs)], default=0))
+            checkers.sort(key=lambda both: -max([live.committed for _, live in both[0].followers(runs)], default=0))
         for reference, _ in checkers:
             before = reference.uncorrected or (reference.turns_digest() if reference.closed else None)
             self._apply(event, reference, runs)
@@ -255,33 +213,9 @@ class References(msgspec.Struct):
         ]
 
     def _apply(self, event: Event, reference: Reference, runs: list[Run]) -> list[Run]:
-        """To all the runs that follow the reference, or to none: the one furthest on is the first to refuse."""
-        checker, following, stalled = reference.checker, _following(reference, runs), []
-        if checker is None:
-            raise ClosedError("this reference is no longer in use: send it anew, in a new run")
-        if len(following) > 1:
-            following.sort(key=lambda both: -both[1].committed)
-        for run, evaluator in following:
-            try:
-                event.apply(evaluator.shared_reference)
-            except BufferFullError:
-                stalled.append((run, evaluator))
-        event.apply(checker.shared_reference)
-
-        for run, evaluator in stalled:  # it must not hold up the others
-            evaluator.hypothesis.fail(
-                f"it had stalled while {SharedReference.most_pending:,} reference turns were waiting"
-            )
-            run.freeze()
+        changed = reference.apply(event, self.events + 1, runs)
         self.events += 1
-        reference.written, reference.digest, reference.closed = self.events, None, checker.reference.closed
-        if reference.first is None and not isinstance(event, Advance):
-            reference.first = time_of(event)
-        if reference.log:
-            reference.log.append(event)
-        if not self.events % FORGET_EVERY:
-            checker.shared_reference.forget_pending()
-        return [run for run, _ in following]
+        return changed
 
     def _takes_over(self, reference: Reference) -> bool:
         """A new reference becomes the latest when it closes, or when it passes an open one that has been abandoned."""
@@ -298,31 +232,15 @@ class References(msgspec.Struct):
         self.latest = reference.number
         for run in runs:
             if not run.brought:
-                _move(run, reference)
+                reference.take_on(run)
         return [run for run, was in zip(runs, before, strict=True) if was != (run.reference, self.is_other(run))]
-
-
-def _following(reference: Reference, runs: list[Run]) -> list[tuple[Run, Evaluator]]:
-    return [(run, run.evaluator) for run in runs if run.reference == reference.number and run.evaluator]
-
-
-def _move(run: Run, reference: Reference) -> bool:
-    """Score a run against another reference, if enough of both is still kept."""
-    if run.reference != reference.number and run.evaluator:
-        with suppress(TooLateError, LimitError):
-            run.evaluator, run.reference = reference.play_into(run.evaluator.without_reference()), reference.number
-    return run.reference == reference.number
-
-
-def _digest(log: EventLog) -> bytes:
-    return blake2b(encode(sorted(final_turns(log, is_reference=True))), digest_size=16).digest()
 
 
 def _starts_over(event: Event, own: Reference, runs: list[Run]) -> bool:
     """A producer that has restarted may send its unfinished reference from the top, if its run can change over."""
     if not isinstance(event, Add | Start) or own.first is None or (time_of(event) or 0.0) > own.first:
         return False
-    return not any(evaluator.oldest for _, evaluator in _following(own, runs))
+    return not any(evaluator.oldest for _, evaluator in own.followers(runs))
 
 
 def _compare_again(event: Event, own: Reference, writer: Writer) -> None:
@@ -330,7 +248,7 @@ def _compare_again(event: Event, own: Reference, writer: Writer) -> None:
     if not isinstance(event, Close):
         writer.again = writer.again or EventLog()
         writer.again.append(event)
-    elif writer.again and _digest(writer.again) in (own.turns_digest(), own.uncorrected):
+    elif writer.again and digest_of(writer.again) in (own.turns_digest(), own.uncorrected):
         writer.again, writer.restarted = None, False
     else:
         raise ConflictError(

@@ -294,7 +294,8 @@ class SharedReference(Side):
 
     def forget_pending(self) -> None:
         """For a stream that only checks events, and never scores them."""
-        self._buffer.clear()
+        if self._buffer.size > 100:
+            self._buffer.clear()
 
     def _require_open(self) -> None:
         if not self._stream.settings.reference:
