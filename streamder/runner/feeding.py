@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, Self, TypeAlias
@@ -40,7 +40,7 @@ class Clock:
     """Gathers the system's events into steps, and times each step."""
 
     def __init__(self, task: Task, emit: Emit) -> None:
-        self._task, self._emit = task, emit
+        self._task, self._emit, self._process = task, emit, os.getpid()
         self._lock = threading.Lock()  # a remote service's threads may write at any time
         self._events: list[Event] = []
         self._watermark = 0.0
@@ -53,6 +53,7 @@ class Clock:
         self.cpu_seconds: Callable[[], float] | None = None  # a command's compute is this, and not wall time
 
     def write(self, event: Event) -> None:
+        self._require_own_process()
         with self._lock:
             if isinstance(event, Close):  # the last step is yet to be timed, so the runner closes the side itself
                 self._closed = True
@@ -73,11 +74,14 @@ class Clock:
         if not self.cpu_seconds:
             self._not_its_own += seconds
 
-    def start_step(self, audio: float) -> None:
-        """In real time, this waits until so much audio has been spoken."""
-        if self._task.realtime:
-            self._zero = time.perf_counter() if self._zero is None else self._zero
-            time.sleep(max(self._zero + audio - time.perf_counter(), 0))
+    def seconds_until(self, audio: float) -> float:
+        """How long it is until so much audio has been spoken. The first call starts the real clock."""
+        if not self._task.realtime:
+            return 0.0
+        self._zero = time.perf_counter() if self._zero is None else self._zero
+        return max(self._zero + audio - time.perf_counter(), 0.0)
+
+    def start_step(self) -> None:
         self._not_its_own = 0.0
         if not self.cpu_seconds:  # a command's CPU time runs on between steps, and all of it counts
             self._began = time.perf_counter()
@@ -87,6 +91,7 @@ class Clock:
         self._began = (self.cpu_seconds or time.perf_counter)()
 
     def end_step(self, audio: float, last: bool = False) -> None:
+        self._require_own_process()
         now = (self.cpu_seconds or time.perf_counter)()
         compute = round(max(now - self._began - self._not_its_own, 0), 9)
         with self._lock:
@@ -95,8 +100,18 @@ class Clock:
             shown = None if self._zero is None else round(time.perf_counter() - self._zero, 6)
             events, self._events = [*self._events, self._advance(compute, audio, shown)], []
             self._closed |= last
-        self._emit(events)
+        try:
+            self._emit(events)
+        except StreamderError as refusal:  # of an earlier call, so a traceback would point at the wrong line
+            self.failure = self.failure or str(refusal)
+            raise
         self._began = now
+
+    def _require_own_process(self) -> None:
+        if os.getpid() != self._process:
+            raise StreamderError(
+                "`audio` and `hypothesis` do not work in a child process: send the turns back to its parent"
+            )
 
     def _join_burst(self, now: float) -> None:
         if self._burst and now - self._burst[0] > BURST:
@@ -114,29 +129,48 @@ class Clock:
 
 
 class Audio:
-    """Iterate over it for mono float32 chunks. `time` is the end of the chunk just given, in seconds."""
+    """Gives mono float32 chunks to `for` or `async for`. `time` is the end of the chunk just given, in seconds."""
 
     def __init__(self, task: Task, clock: Clock) -> None:
         self.recording, self.rate, self.time = task.recording, task.rate, 0.0
         self.clock = clock
         self._chunks, self._samples = chunks(task.path, task.rate, max(round(task.chunk * task.rate), 1)), 0
-        self._over = False
+        self.blocked_thread: int | None = None  # one whose event loop would stand still while `for` waits
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Samples32:
-        if self._over:
+        if self.blocked_thread == threading.get_ident():
+            raise InputError(
+                "in real time, an async function must use `async for chunk in audio`: `for` would block it"
+            )
+        chunk = self._decode()
+        if wait := self.clock.seconds_until(self.time):
+            time.sleep(wait)
+        self.clock.start_step()
+        if chunk is None:
             raise StopIteration
+        return chunk
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Samples32:
+        chunk = self._decode()
+        if wait := self.clock.seconds_until(self.time):
+            await asyncio.sleep(wait)
+        self.clock.start_step()
+        if chunk is None:
+            raise StopAsyncIteration
+        return chunk
+
+    def _decode(self) -> Samples32 | None:
         if self._samples:
             self.clock.end_step(self.time)
         chunk = next(self._chunks, None)
-        self._over = chunk is None
         self._samples += 0 if chunk is None else len(chunk)
         self.time = self._samples / self.rate
-        self.clock.start_step(self.time)
-        if chunk is None:
-            raise StopIteration
         return chunk
 
     def peek(self) -> Samples32:
@@ -184,8 +218,9 @@ def feed(system: Diarizer, task: Task, emit: Emit) -> str | None:
     try:
         returned = system(audio, Hypothesis(task, clock), **task.options)
         if inspect.iscoroutine(returned):
-            asyncio.run(returned)
-        elif returned is not None and isinstance(returned, Iterable):
+            audio.blocked_thread = threading.get_ident() if task.realtime else None
+            returned = asyncio.run(returned)
+        if isinstance(returned, Iterable | AsyncIterable):
             raise InputError("it returned its turns, but must write them: call hypothesis.add(speaker, start, end)")
         if clock.failure is None:
             audio.finish()

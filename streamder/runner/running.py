@@ -1,8 +1,10 @@
 """`run`: systems on recordings, from matching the files to the runs that are to be scored."""
 
 import logging
+import os
+import pickle
 import queue
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -18,6 +20,7 @@ from streamder.core.model.events import Event, check_system, to_reason
 from streamder.core.model.settings import DELAYS, Settings
 from streamder.core.model.ticks import FOREVER, SECOND, to_duration
 from streamder.core.model.turns import Turn, Turns
+from streamder.core.scoring.batch import FinishedRecording
 from streamder.core.scoring.rules import uem_ticks
 from streamder.core.stream.evaluator import Evaluator
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, match
@@ -114,13 +117,6 @@ def match_audio(
     matched = match(reference, heard, Settings(**given), uem, skip_unmatched, side="audio")
     if not matched.recordings:
         raise InputError(f"the reference has none of the audio files' names: {listed(files)}")
-    for name, recording in matched.recordings.items():
-        end = min(recording.reference.end, max([last for _, last in uem_ticks(recording.settings)], default=FOREVER))
-        if end / SECOND > files[name].seconds + 1:
-            matched.notices.append(
-                f"{name}: the audio ends at {files[name].seconds:g} s, and the reference after that is missed, up to "
-                f"{end / SECOND:g} s; give a UEM to leave it out"
-            )
     return Inputs({name: files[name] for name in matched.recordings}, matched, given)
 
 
@@ -148,7 +144,10 @@ def run_systems(
     )
     try:
         workers[0].start(next(iter(systems.values())))
-        runs = [_SystemRuns(name, options, inputs, plan, progress) for name, options in systems.items()]
+        runs = [
+            _SystemRuns(name, options, _tags(diarizer, options, plan), inputs, plan, progress)
+            for name, options in systems.items()
+        ]
         for each in runs:  # only now, as any of them could have refused to resume
             each.make_room()
         _share_out(
@@ -190,10 +189,16 @@ class _SystemRuns:
     """One system's runs, one for each recording."""
 
     def __init__(
-        self, name: str, options: Mapping[str, Any], inputs: Inputs, plan: Plan, progress: OnEvents | None
+        self,
+        name: str,
+        options: Mapping[str, Any],
+        tags: dict[str, str],
+        inputs: Inputs,
+        plan: Plan,
+        progress: OnEvents | None,
     ) -> None:
         self.name, self._options, self._inputs, self._plan, self._progress = name, options, inputs, plan, progress
-        self._id, self._tags = new_run_id(), _tags(options, plan)
+        self._id, self._tags = new_run_id(), tags
         self._folder = None if plan.out is None else Folder(Path(plan.out), name)
         self._notices = inputs.matched.notices.copy()
         self.done = self._folder.finished(inputs.audio, self._tags) if self._folder and plan.resume else {}
@@ -233,14 +238,32 @@ class _SystemRuns:
                 with suppress(StreamderError):
                     recorder.end(to_reason(error))
                 raise
-        self._notices += recorder.notices
+        self._notices += recorder.notices + [f"{name}: {notice}" for notice in _doubts(recording, self.done[name])]
 
     def matched(self) -> Matched:
         return self._inputs.matched._replace(notices=self._notices).with_runs(self.done)
 
 
-def _tags(options: Mapping[str, Any], plan: Plan) -> dict[str, str]:
-    """How a run was made. Options go in as a digest, as they may hold a key to a service."""
+def _doubts(recording: FinishedRecording, run: StoredRun) -> Iterator[str]:
+    if run.failure is not None or run.timing is None:
+        return
+    if len(recording.reference) and not len(run.turns):
+        yield "the system wrote no turn before it ended"
+    end = min(recording.reference.end, max([last for _, last in uem_ticks(recording.settings)], default=FOREVER))
+    if end > run.timing.end + SECOND:
+        yield (
+            f"the audio ends at {run.timing.end / SECOND:g} s, and the reference after that is missed, up to "
+            f"{end / SECOND:g} s: check the file, or give a UEM"
+        )
+
+
+def _tags(diarizer: Diarizer | str, options: Mapping[str, Any], plan: Plan) -> dict[str, str]:
+    """How a run was made. The options and any command go in as a digest, as they may hold a key to a service."""
     tags = {"chunk": f"{plan.chunk:g}", "rate": str(plan.rate), "clock": "real" if plan.realtime else "computed"}
-    digest = blake2b(repr(sorted(options.items())).encode(), digest_size=4).hexdigest()
-    return tags | {"options": digest, "jobs": str(plan.jobs)}
+    digest = blake2b(diarizer.line.encode() if isinstance(diarizer, Command) else b"", digest_size=4)
+    for name in sorted(options):
+        try:
+            digest.update(pickle.dumps((name, options[name]), 4))
+        except Exception:  # it cannot be compared with an earlier one, so nothing may resume from this run
+            digest.update(os.urandom(8))
+    return tags | {"options": digest.hexdigest(), "jobs": str(plan.jobs)}

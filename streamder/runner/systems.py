@@ -3,7 +3,7 @@
 import importlib.util
 import io
 import os
-import signal
+import re
 import subprocess
 import sys
 import threading
@@ -22,6 +22,9 @@ from streamder.core.model.events import REFERENCE_SOURCE, Event, Sink
 from streamder.formats.rttm import turns_in
 from streamder.runner.audio import Samples32
 from streamder.runner.feeding import Audio, Diarizer
+from streamder.runner.processes import adopt_orphans, ending, kill_descendants
+
+_RTTM = re.compile(r"\s*(SPEAKER\s|SPKR-INFO\s|(?i:speaker)\s+\S+\s+\S+\s+[\d.])")  # not "Speaker model ..."
 
 
 def load_function(name: str) -> Diarizer:
@@ -57,6 +60,7 @@ class Command:
         # In variables, so that no value is read as shell syntax.
         given = {"STREAMDER_RECORDING": audio.recording, "STREAMDER_RATE": audio.rate, **options}
         environment = os.environ | {name: str(value) for name, value in given.items()}
+        adopt_orphans()
         audio.clock.cpu_seconds = _cpu_seconds_of_children
         audio.clock.restart()
         process = subprocess.Popen(
@@ -71,17 +75,6 @@ class Command:
         reading.join()
         if status:
             raise StreamderError(f"the command {ending(status)}")
-
-
-def ending(status: int) -> str:
-    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-
-
-def kill_descendants(pid: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
 
 
 def _write_audio(process: "subprocess.Popen[bytes]", audio: Audio) -> None:
@@ -131,10 +124,10 @@ def _read_output(pipe: IO[bytes], hypothesis: Sink) -> None:
     with io.TextIOWrapper(pipe, "utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                if line.lstrip().startswith("{"):
+                if line.lstrip().startswith("{") and '"type"' in line:
                     with named_in_errors(f"line {number}"):
                         _hear_event(line, hypothesis)
-                elif line.upper().split()[:1] in (["SPEAKER"], ["SPKR-INFO"]):
+                elif _RTTM.match(line):
                     for _, turn in turns_in([line], number):
                         hypothesis.add(*turn)
                 else:

@@ -5,11 +5,9 @@ The runner sends a worker the system and then tasks. It answers each with lists 
 
 import inspect
 import io
-import math
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import threading
@@ -26,8 +24,10 @@ from streamder.core.model.errors import InputError, StreamderError
 from streamder.core.model.events import MAX_REASON, Event
 from streamder.live.protocol import encode
 from streamder.runner.feeding import Diarizer, Emit, Task, describe, feed
-from streamder.runner.systems import Command, ending, kill_descendants, load_function
+from streamder.runner.processes import ending, kill_descendants, supervise
+from streamder.runner.systems import Command, load_function
 
+PARTING_SECONDS = 2.0
 SEND_EVERY = 0.05  # seconds; sending each step of a quick system would cost more than decoding its audio
 
 
@@ -63,24 +63,21 @@ class Worker:
             ) from None
         self._timeout, self._is_command = timeout, isinstance(system, Command)
         self._process: subprocess.Popen[bytes] | None = None
-        self._stopped, self._starting = False, threading.Lock()
+        self._stopped, self._busy, self._starting = False, False, threading.Lock()
 
     def start(self, options: Mapping[str, Any]) -> None:
         """Load the system, and refuse it if it cannot be called with these options."""
         with self._starting:
             if self._stopped:
                 raise StreamderError("it was interrupted")
-            command = [
-                sys.executable,
-                "-c",
-                f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()",
-            ]
+            command = _calling(supervise, os.getpid(), _calling(serve))
             pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            self._process = process = subprocess.Popen(command, **pipes, start_new_session=True)
-        self._answers: queue.Queue[Any] = queue.Queue(100)
-        self._errors: deque[str] = deque(maxlen=20)
-        self._forwarding = threading.Thread(target=_forward, args=(process.stderr, self._errors), daemon=True)
-        self._forwarding.start()
+            process = subprocess.Popen(command, **pipes, start_new_session=True)  # so that Ctrl-C reaches only us
+            self._answers: queue.Queue[Any] = queue.Queue(100)
+            self._errors: deque[str] = deque(maxlen=20)
+            self._forwarding = threading.Thread(target=_forward, args=(process.stderr, self._errors), daemon=True)
+            self._forwarding.start()
+            self._process = process
         threading.Thread(target=_receive, args=(process.stdout, self._answers), daemon=True).start()
         self._answers.get()  # Python has started, which the timeout does not count
         if failure := self._ask((self._system, options), lambda events: None, 0.0):
@@ -88,7 +85,10 @@ class Worker:
 
     def run(self, task: Task, emit: Emit) -> str | None:
         if self._process is None:
-            self.start(task.options)
+            try:
+                self.start(task.options)
+            except StreamderError as error:
+                return str(error)
         self._errors.clear()
         return self._ask(task, emit, task.chunk * task.realtime)
 
@@ -96,53 +96,50 @@ class Worker:
         """For good. Another thread may call this."""
         with self._starting:
             self._stopped = True
-        self._kill()
+        self._kill(0.0 if self._busy else PARTING_SECONDS)
 
     def _ask(self, request: object, emit: Emit, waiting: float) -> str | None:
-        process, failure, explained = self._process, "it was interrupted", True
+        process, failure, explained, answered = self._process, "it was interrupted", True, False
+        self._busy, timeout = True, None if self._timeout is None else self._timeout + waiting + SEND_EVERY
         try:
             if process is None or process.stdin is None:
                 return failure
             with suppress(OSError, ValueError):  # it has died, which the answer will say
                 process.stdin.write(cloudpickle.dumps(request))
                 process.stdin.flush()
-            while isinstance(answer := self._next_answer(process, waiting), bytes):
+            while isinstance(answer := self._answers.get(timeout=timeout), bytes):
                 emit(_decode_events(answer))
+            self._busy = False
             if answer is not None and answer.failure is None:
                 return None
-            explained = answer is not None and not self._is_command
+            answered, explained = answer is not None, answer is not None and not self._is_command
             if answer or not self._stopped:
                 failure = str(answer.failure) if answer else f"its process {ending(process.wait())}"
         except queue.Empty:
             failure, explained = f"it hung: it neither asked for audio nor ended in {self._timeout:g} s", False
         except StreamderError as refusal:
             failure = str(refusal)
-        self._kill()
-        self._forwarding.join(1)
+        self._kill(PARTING_SECONDS if answered else 0.0)
         errors = "" if explained else "".join(self._errors).rstrip()[-(MAX_REASON - 600) :]
         return f"{failure}\nIts standard error ends:\n{errors}" if errors else failure
 
-    def _next_answer(self, process: "subprocess.Popen[bytes]", waiting: float) -> bytes | Outcome | None:
-        """None if the process has died. Its pipe need not show that, as a child of its own may hold it open."""
-        deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout + waiting + SEND_EVERY)
-        while True:
-            try:
-                answer: bytes | Outcome | None = self._answers.get(timeout=0.1)
-                return answer
-            except queue.Empty:
-                if process.poll() is not None:
-                    return None
-                if time.monotonic() > deadline:
-                    raise
-
-    def _kill(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            _kill_tree(process.pid)
-            process.wait()
+    def _kill(self, patience: float = 0.0) -> None:
+        """With `patience`, it may first end by itself, and so close its files."""
+        if process := self._process:
+            with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+                assert process.stdin
+                if patience:
+                    process.stdin.close()
+                    process.wait(patience)
+            if process.poll() is None:
+                kill_descendants(process.pid)
+                process.kill()
+                process.wait()
             with suppress(OSError):
                 assert process.stdin
                 process.stdin.close()
+            self._forwarding.join(1)
+            self._process = None
 
 
 def require_arguments(system: Diarizer, options: Mapping[str, Any]) -> None:
@@ -160,28 +157,23 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    asked: queue.Queue[Any] = queue.Queue()
-
-    def listen() -> None:
-        _receive(requests, asked)
-        _kill_tree(os.getpid())  # the runner has gone, perhaps with no chance to clean up
 
     def answer(value: object) -> None:
         pickle.dump(value, answers)
         answers.flush()
 
-    threading.Thread(target=listen, daemon=True).start()
     answer(Outcome(None))
     try:
-        pickled, options = asked.get()
+        pickled, options = pickle.load(requests)
         system = pickle.loads(pickled)
         system = load_function(system) if isinstance(system, str) else system
         require_arguments(system, options)
     except (Exception, SystemExit) as error:
         return answer(Outcome(describe(error)))
     answer(Outcome(None))
-    while task := asked.get():
-        answer(Outcome(_feed_and_send(system, task, answer)))
+    with suppress(EOFError):
+        while True:
+            answer(Outcome(_feed_and_send(system, pickle.load(requests), answer)))
 
 
 def _feed_and_send(system: Diarizer, task: Task, answer: Callable[[bytes], None]) -> str | None:
@@ -218,11 +210,7 @@ def _forward(pipe: IO[bytes], last_lines: deque[str]) -> None:
             print(line, end="", file=sys.stderr, flush=True)
 
 
-def _kill_tree(pid: int) -> None:
-    """A worker leads a process group, which also holds the descendants whose parents have died."""
-    kill_descendants(pid)
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
+def _calling(function: Callable[..., None], *arguments: object) -> list[str]:
+    """The command for a new Python that finds the same modules, and calls one of our functions."""
+    code = f"import sys; sys.path[:] = {sys.path!r}; from {function.__module__} import {function.__name__} as call"
+    return [sys.executable, "-c", f"{code}; call(*{arguments!r})"]

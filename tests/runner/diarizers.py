@@ -1,5 +1,6 @@
 """Systems for the tests to run. As a program, it is a command that does what `levels` does."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -20,7 +21,7 @@ def breaks(audio, hypothesis, how):
     """On recording b, half way, having started a process."""
     if audio.recording != "b" or os.path.exists("mended"):
         return levels(audio, hypothesis)
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=True)
     with open("pids", "a") as pids:
         print(os.getpid(), child.pid, file=pids)
     next(audio)
@@ -31,7 +32,7 @@ def breaks(audio, hypothesis, how):
         "exits": lambda: sys.exit(0),
         "dies": lambda: os._exit(7),
         "aborts": lambda: os.kill(os.getpid(), 9),
-        "hangs": lambda: time.sleep(60),
+        "hangs": lambda: ctypes.PyDLL(None).sleep(60),  # in native code, where no other thread can run
         "returns": lambda: None,
         "fails": lambda: hypothesis.fail("no GPU"),
         "babbles": lambda: (hypothesis.stop("nobody", 1), list(audio)),

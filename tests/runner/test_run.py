@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import re
@@ -5,9 +6,11 @@ import shlex
 import signal
 import subprocess
 import sys
+import textwrap
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +92,7 @@ def test_a_function_may_go_to_other_processes_or_be_a_coroutine(corpus):
     label = "x"
 
     async def diarize(audio, hypothesis):
-        for _ in audio:
+        async for _ in audio:
             hypothesis.add(label, audio.time - 0.5, audio.time)
 
     report = streamder.run(diarize, audio="audio", reference="ref.rttm", jobs=2, collar=0.1)
@@ -150,14 +153,16 @@ def test_systems_are_ranked_on_what_all_have_finished(cli, corpus):
     assert "not every system finished: 'b'" in outcome.err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [[signal.SIGINT], [signal.SIGINT] * 2, [signal.SIGKILL]])
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_an_interrupted_run_leaves_no_process_and_goes_on_only_if_asked(cli, corpus, stop, jobs):
     run = ["run", f"{FILE}:breaks", *corpus, "--system", "s", "--set", "how=hangs", "--jobs", jobs]
     with subprocess.Popen([sys.executable, "-m", "streamder", *run]) as process:
         pids = eventually(lambda: Path("pids").exists() and Path("pids").read_text().split())
         eventually(lambda: '"close","recording":"a","source":"s"' in Path("runs/s/a.jsonl").read_text())
-        process.send_signal(stop)
+        for number in stop:
+            process.send_signal(number)
+            time.sleep(0.001)
     eventually(lambda: not any(map(running, map(int, pids))))
     partial = cli("score", "-r", "ref.rttm", "-s", "runs/s", "--format", "json")
     assert (partial.status, "b" in reported(partial)["failures"], reported(partial)["overall"]["der"]) == (1, True, 0)
@@ -329,3 +334,75 @@ def test_the_demo_diarizer_agrees_with_pyannote(cli, data, tmp_path, request):
         theirs(*sides, uem=Timeline([Segment(0, 30)]))
     assert overall["der"] == pytest.approx(abs(theirs), abs=1e-9)
     assert overall["der"] < 0.45
+
+
+def test_an_async_function_in_real_time_keeps_its_event_loop(corpus):
+    async def diarize(audio, hypothesis):
+        heard = []
+        async for _ in audio:
+            asyncio.get_running_loop().call_soon(heard.append, audio.time)
+            assert len(heard) == 2 * audio.time - 1
+            hypothesis.add("x", audio.time - 0.5, audio.time)
+
+    async def blocking(audio, hypothesis):
+        list(audio)
+
+    async def yielding(audio, hypothesis):
+        yield "x", 0, 1
+
+    reports = [
+        streamder.run(f, audio="audio/a.wav", reference="ref.rttm", realtime=True)
+        for f in (diarize, blocking, yielding)
+    ]
+    assert (reports[0].failures, reports[0].overall.miss) == ({}, 0)
+    assert ("async for" in reports[1].failures["a"], "must write them" in reports[2].failures["a"]) == (True, True)
+
+
+def test_another_command_or_option_cannot_resume(cli, corpus):
+    run = ["run", *corpus, "--system", "s", "--command"]
+    assert "a: the system wrote no turn" in cli(*run, "true").err
+    assert "other 'options'" in cli(*run, "true again", "--resume").err
+
+    weights = np.zeros(3000)
+    again = partial(
+        streamder.run, lambda *_, weights: None, audio="audio", reference="ref.rttm", out="runs", resume=True
+    )
+    assert "taken from an earlier run" in [again(options={"weights": weights}) for _ in range(2)][1].notices[0]
+    weights[1500] = 1
+    with pytest.raises(streamder.InputError, match="other 'options'"):
+        again(options={"weights": weights})
+
+
+def test_a_commands_logs_and_background_processes_do_no_harm(cli, corpus):
+    logs = "echo Speaker model loaded; echo \"{'rate': 1}\""
+    command = f"(setsid sleep 60 & echo $! > pids); {logs}; echo SPEAKER a 1 0 1 - - x"
+    outcome = cli(
+        "run", "--command", command, "--audio", "audio/a.wav", "-r", "ref.rttm", "--timeout", 20, "--format", "json"
+    )
+    assert (outcome.status, reported(outcome)["overall"]["miss"], "Speaker model loaded" in outcome.err) == (
+        0,
+        0.5,
+        True,
+    )
+    assert not running(int(Path("pids").read_text()))
+
+
+def test_a_system_ends_in_good_order_and_may_fail_to_load_again(cli, corpus, write):
+    code = """
+        import os
+        log = open("log", "x")
+        def diarize(audio, hypothesis):
+            log.write(audio.recording)
+            assert audio.recording != "b"
+    """
+    write("mine.py", textwrap.dedent(code))
+    report = reported(cli("run", "mine.py:diarize", *corpus, "--format", "json"))
+    assert (Path("log").read_text(), list(report["recordings"])) == ("ab", ["a"])
+    assert ("AssertionError" in report["failures"]["b"], "cannot be loaded" in report["failures"]["c"]) == (True, True)
+
+
+def test_audio_that_is_shorter_than_its_reference_earns_a_notice(corpus):
+    report = streamder.run(
+        lambda audio, hypothesis: hypothesis.add("x", 0, 1), audio="audio/a.wav", reference=[("A", 0, 9)]
+    )
+    assert "a: the audio ends at 2 s" in report.notices[0]

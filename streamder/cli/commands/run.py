@@ -1,5 +1,6 @@
 """`streamder run`."""
 
+import os
 import re
 import sys
 import time
@@ -85,7 +86,8 @@ def run(arguments: Namespace) -> int:
 def _default_name(arguments: Namespace) -> str:
     if arguments.shell is not None:
         words = [word.strip("\"'") for word in arguments.shell.split() if "=" not in word]
-        return Path(words[0]).stem or "command" if words else "command"
+        scripts = [word for word in words[1:2] if os.path.isfile(word)]  # as in `python mine.py`
+        return Path([*scripts, *words, ""][0]).stem or "command"
     where, _, function = arguments.function.rpartition(":")
     module = Path(where).stem if where.endswith(".py") else where
     return str(module if function == "diarize" else f"{module}.{function}")
