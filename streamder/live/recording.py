@@ -177,7 +177,8 @@ class Recording(msgspec.Struct, dict=True):
 
     def _hear(self, event: Event, writer: Writer, sender: str, now: float) -> list[Run]:
         run = self.streams.get(event.source)
-        if run is None or run.writer != writer.key or writer.refused:
+        if run is None or run.writer != writer.key or writer.refused or writer.deleted:
+            writer.require_not_deleted(event.source)
             self._require_own(writer, event.run, event.source)
             if (why := writer.refused.get(event.source)) and not (run and run.unnamed and isinstance(event, Replace)):
                 raise ConflictError(why)

@@ -78,15 +78,15 @@ class Reference(msgspec.Struct):
             except BufferFullError:
                 stalled.append((run, evaluator.hypothesis))
         event.apply(self.checker.shared_reference)
-        self.checker.shared_reference.forget_pending()
+        if not isinstance(event, Advance):
+            self.checker.shared_reference.forget_pending()
+            self.first = time_of(event) if self.first is None else self.first
 
         for run, hypothesis in stalled:  # it must not hold up the others
             if not hypothesis.closed:
                 hypothesis.fail(f"it had stalled while {SharedReference.most_pending:,} reference turns were waiting")
             run.freeze()
         self.written, self.digest, self.closed = number, None, self.checker.reference.closed
-        if self.first is None and not isinstance(event, Advance):
-            self.first = time_of(event)
         if self.log:
             self.log.append(event)
         return [run for run, _ in followers]

@@ -36,7 +36,8 @@ class Registry:
         """
         name = message.recording
         recording = self.recordings.get(name)
-        self.require_not_deleted(message, sender)
+        if self.deleted:
+            self._require_unmarked(message, sender)
         try:
             recording = recording or Recording(name, self._defaults(name), self._limits)
             changed = recording.apply(message, sender, now)
@@ -50,13 +51,17 @@ class Registry:
         return changed
 
     def require_not_deleted(self, message: Message, sender: str) -> None:
+        """Raise what `apply` would, if the message's writer has had its work deleted."""
+        self._require_unmarked(message, sender)
+        recording = self.recordings.get(message.recording)
+        writer = recording.writers.get(writer_key(message.run, sender)) if recording else None
+        if writer and not isinstance(message, Open):
+            writer.require_not_deleted(message.source)
+
+    def _require_unmarked(self, message: Message, sender: str) -> None:
         """A connection that names no run may begin anew with `open`, which states the settings again."""
         key, recording = writer_key(message.run, sender), self.recordings.get(message.recording)
-        if recording and (writer := recording.writers.get(key)):
-            if writer.deleted and not isinstance(message, Open) and message.source in writer.deleted:
-                raise ConflictError(f"this connection's run of system {shown(message.source)} was deleted")
-            return
-        if isinstance(message, Open) and not message.run:
+        if (recording and key in recording.writers) or (isinstance(message, Open) and not message.run):
             return
         if _mark(message.recording, key) in self.deleted:
             subject = f"run {shown(message.run)} on" if message.run else "what this connection sent to"

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from streamder.core.model.errors import ConflictError, shown
 from streamder.core.model.events import MAX_NAME
 from streamder.core.stream.evaluator import Evaluator
 from streamder.live.event_log import EventLog
@@ -26,6 +27,10 @@ class Writer(msgspec.Struct):
     correcting: list[int] = []  # the references that it is correcting, since a `replace`
     refused: dict[str, str] = {}  # the sources that it may no longer write to, and why
     deleted: set[str] = set()  # the systems whose unnamed runs it was writing when they were deleted
+
+    def require_not_deleted(self, system: str) -> None:
+        if system in self.deleted:
+            raise ConflictError(f"this connection's run of system {shown(system)} was deleted")
 
 
 def writer_key(run: str | None, sender: str) -> str:

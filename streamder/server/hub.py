@@ -170,11 +170,8 @@ class Hub:
         """Its recording must not need loading."""
         name, resident, now = message.recording, self.resident.get(message.recording), time.time()
         system = None if isinstance(message, Open) or message.source == REFERENCE_SOURCE else message.source
-        most = self._limits.streams
-        if (resident is None and len(self._names) >= most) or (
-            system and len(self.streams) >= most and (name, system) not in self.streams
-        ):
-            raise LimitError(f"the server is at its limit of {most:,} streams or recordings: delete some")
+        if resident is None or (system and system not in resident.recording.streams):
+            self._require_room(name, system)
         try:
             changed = self._registry.apply(message, sender, now)
         except (TooLateError, UnnamedRunError):  # these leave a mark
@@ -196,6 +193,11 @@ class Hub:
             self._connect(name, resumed, connection)
             changed = [resumed]
         self._record(resident, entry, changed)
+
+    def _require_room(self, name: str, new_system: str | None) -> None:
+        most = self._limits.streams
+        if (name not in self._names and len(self._names) >= most) or (new_system and len(self.streams) >= most):
+            raise LimitError(f"the server is at its limit of {most:,} streams or recordings: delete some")
 
     def disconnect(self, connection: Connected) -> None:
         for key in connection.streams & self._producers.keys():

@@ -162,8 +162,8 @@ class Ingest:
         message = protocol.decode_request(raw)
         if isinstance(message, Delete):
             return await self._hub.delete(message, sender)
-        while self._hub.needs_loading(message.recording):
-            await self._hub.load(message.recording)
+        if message.recording not in self._hub.resident:
+            await self._hub.loaded(message.recording)
         self._hub.apply(message, raw, sender, connection)
 
 
