@@ -1,4 +1,4 @@
-"""FinishedRecording recordings, through the library."""
+"""Finished recordings, through the library."""
 
 from functools import partial
 

@@ -1,18 +1,25 @@
 """Growing files of RTTM or JSON Lines, as running streams."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from streamder.core.model.errors import StreamderError, named_in_errors
 from streamder.core.model.events import REFERENCE_SOURCE, Add, Close, SideEvent
 from streamder.core.model.settings import DELAYS, StreamSettings, Uem
+from streamder.core.model.turns import Turns
 from streamder.core.stream.state import Limits
-from streamder.corpus.matching import choose
+from streamder.corpus.marks import with_marks
+from streamder.corpus.pairing import choose, paired, pairing_notices
+from streamder.formats.fields import Fields
+from streamder.formats.gathering import Gatherer
 from streamder.formats.growing import GrowingFile, Rewritten
-from streamder.formats.rttm import turns_in
+from streamder.formats.readers import rttm
 from streamder.live.protocol import Delete, Message, Request, StreamKey, decode_lines, encode, excerpt
 from streamder.live.registry import Registry
 from streamder.live.runs import Run
@@ -36,6 +43,12 @@ class Watcher:
         self._changed: dict[StreamKey, None] = {}  # in the order of their first change
         self._touched: set[StreamKey] = set()  # since the last poll
         self._starved: set[StreamKey] = set()  # waiting for the reference
+        # What follows can change how earlier lines are scored, and then the files are read again.
+        self._answered: set[str] = set()  # the hypothesis's ids, as it writes them
+        self._pairs: dict[str, str] = {}  # the reference's ids for those
+        self._written_uem = uem or {}
+        self._marked: dict[str, Turns] = {}  # the reference, if it marks time as not to be scored
+        self._marked_until = 0  # the line up to which that was read
 
     def changes(self) -> dict[StreamKey, dict[str, Any] | None]:
         """The feed's message for each stream that has changed since the last call, or None if it is gone."""
@@ -62,8 +75,11 @@ class Watcher:
                     return True
             if self._read(self._hypothesis, self._system):
                 return True
-            return bool(self._reference and self._hypothesis.complete and self._read(self._reference, REFERENCE_SOURCE))
+            if self._reference and self._hypothesis.complete and self._read(self._reference, REFERENCE_SOURCE):
+                return True
+            return self._pair_ids()
         except Rewritten:
+            self._answered, self._marked, self._marked_until = set(), {}, 0
             self._restart()
             return True
 
@@ -81,6 +97,7 @@ class Watcher:
                 name for name, recording in self._registry.recordings.items() if not recording.settings.reference
             }
             ids, notices = choose(self._referenced | unscored, answered, self._uem, skip_unmatched)
+            notices += pairing_notices("hypothesis", self._pairs)
         for name in ids - answered:
             self._apply(Close(name, self._system), self._system)
         keys = self._keys()
@@ -106,6 +123,30 @@ class Watcher:
             return self._registry.recordings[name].streams.get(system)
         return None
 
+    def _pair_ids(self) -> bool:
+        """Whether ids now pair up otherwise than before."""
+        if not self._reference:
+            return False
+        pairs, spans = paired(self._referenced, self._answered), paired(self._referenced, self._written_uem)
+        uem = self._uem and {spans.get(name, name): own for name, own in self._written_uem.items()}
+        if changed := (pairs, uem) != (self._pairs, self._uem):
+            self._pairs, self._uem = pairs, uem
+            self._restart()
+        return changed
+
+    def _read_marks(self, file: GrowingFile) -> None:
+        """A recording's settings are fixed at its first event, so its marks must be known by then."""
+        file.rewind()
+        lines = [line if not line.lstrip().startswith("{") else "" for chunk in iter(file.read, []) for line in chunk]
+        with named_in_errors(file.name):
+            gatherer = Gatherer(Fields(), rttm.refuse_line, is_reference=True)
+            self._marked, self._marked_until = gatherer.gather(rttm.parse(lines, rttm.refuse_line)), file.line
+        self._restart()
+
+    def _has_marks(self, lines: list[str]) -> bool:
+        kinds = "NOSCORE|NON-LEX|LEXEME|SEGMENT" if self._settings.convention == "md-eval" else "NOSCORE"
+        return bool(self._marked or re.search(rf"(?im)^\s*({kinds})\s", "".join(lines)))
+
     def _restart(self) -> None:
         self._changed |= dict.fromkeys(self._keys())
         self._registry, self._referenced, self._starved = Registry(self._settings_of, Limits()), set(), set()
@@ -115,16 +156,24 @@ class Watcher:
     def _read(self, file: GrowingFile, source: str) -> bool:
         number = file.line
         lines = file.read()
+        if file is self._reference and file.line > max(number, self._marked_until) and self._has_marks(lines):
+            self._read_marks(file)
+            return True
         with named_in_errors(file.name):
             for is_json, run in groupby(lines, lambda line: line.lstrip().startswith("{")):
                 alike = list(run)
                 for message in decode_lines(alike, number) if is_json else _rttm(alike, number, source):
-                    self._apply(message, source)
+                    self._apply(message if file is self._reference else self._as_paired(message), source)
                 number += len(alike)
         return bool(lines)
 
+    def _as_paired(self, message: Request) -> Request:
+        self._answered.add(name := message.recording)
+        return replace(message, recording=self._pairs[name]) if name in self._pairs else message
+
     def _settings_of(self, name: str) -> StreamSettings:
-        return StreamSettings.of(self._settings, uem=self._uem.get(name)) if self._uem else self._settings
+        settings = StreamSettings.of(self._settings, uem=self._uem.get(name)) if self._uem else self._settings
+        return with_marks(settings, self._marked[name]) if name in self._marked else settings
 
     def _apply(self, message: Request, sender: str) -> None:
         name = message.recording
@@ -146,4 +195,4 @@ class Watcher:
 
 
 def _rttm(lines: list[str], first: int, source: str) -> Iterator[Message]:
-    return (Add(recording, source, *turn) for recording, turn in turns_in(lines, first))
+    return (Add(recording, source, *turn) for recording, turn in rttm.turns_in(lines, first))

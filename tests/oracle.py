@@ -39,13 +39,28 @@ def as_dscore_sees(reference, uem):
     return joined
 
 
-def instants(reference, hypothesis, end, collar=0, regions="all", uem=None, frame=None, convention="default"):
+def instants(
+    reference,
+    hypothesis,
+    end,
+    collar=0,
+    regions="all",
+    uem=None,
+    frame=None,
+    convention="default",
+    ignored=(),
+    non_lexical=(),
+):
     """For each scored unit before `end`: who talks in the reference, and who in the hypothesis."""
     frame = frame or 1
     reference, hypothesis = clean(reference), clean(hypothesis)
     if uem is None and convention == "md-eval":
         uem = [(min(turn[1] for turn in reference), max(turn[2] for turn in reference)) if reference else (0, 0)]
+    if ignored:
+        left = {unit for first, last in uem or [(0, OPEN)] for unit in range(first, min(last, end + 100))}
+        uem = [(unit, unit + 1) for unit in left - {unit for span in ignored for unit in range(*span)}] or [(0, 0)]
     scored = {unit for span in uem or [(0, end)] for unit in units(*span, frame, end)}
+    scored -= {unit for span in non_lexical for unit in units(*span, frame, end)}
     if collar:
         for _, *edges in as_dscore_sees(reference, uem) if convention == "dscore" else reference:
             for edge in edges:

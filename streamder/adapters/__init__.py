@@ -6,6 +6,7 @@ from streamder.adapters.diart import Diart, DiartSource, RttmText
 from streamder.adapters.frames import FrameProbabilities
 from streamder.adapters.pyannoteai import PyannoteAI
 from streamder.adapters.speechmatics import Speechmatics
+from streamder.adapters.words import Words
 
 __all__ = [
     "AssemblyAI",
@@ -16,4 +17,5 @@ __all__ = [
     "PyannoteAI",
     "RttmText",
     "Speechmatics",
+    "Words",
 ]

@@ -6,9 +6,8 @@ from typing import Any
 from msgspec import Struct
 from sortedcontainers import SortedSet
 
-from streamder.adapters.base import WORD_GAP, Adapter
 from streamder.adapters.messages import opened, read
-from streamder.core.model.errors import InputError
+from streamder.adapters.words import Words
 from streamder.core.model.events import Sink
 from streamder.core.model.turns import Turn
 
@@ -33,11 +32,16 @@ class _Revision(Struct):
     revisions: list[_Turn] = []
 
 
-class AssemblyAI(Adapter):
-    unknown = ("UNKNOWN",)
+class _Silence(Struct):
+    end_ms: float
 
-    def __init__(self, side: Sink, *, offset: float = 0.0, gap: float = WORD_GAP) -> None:
+
+class AssemblyAI(Words):
+    unknown = ("UNKNOWN", "PENDING")
+
+    def __init__(self, side: Sink, *, offset: float = 0.0, gap: float | None = None) -> None:
         super().__init__(side, offset=offset, gap=gap)
+        self._revisions: dict[int, _Turn] = {}  # each turn's latest, as its final may come later, or come again
         self._finished: dict[int, list[Turn]] = {}  # all of the call, as any turn may be revised
         self._by_end: SortedSet[tuple[float, int]] = SortedSet()  # a turn's order, under each end that it has had
         self._longest = 0.0
@@ -47,26 +51,29 @@ class AssemblyAI(Adapter):
         if kind == "Turn":
             self._hear(read(message, _Turn))
         elif kind == "SpeakerRevision":
-            self._change({turn.turn_order: self._revised(turn) for turn in read(message, _Revision).revisions})
+            revisions = {turn.turn_order: turn for turn in read(message, _Revision).revisions}
+            self._change({order: self._revised(turn) for order, turn in revisions.items() if order in self._finished})
+            self._revisions |= revisions
+        elif kind == "Silence" and not any(self._partial.values()):  # or the final words would come late
+            self.final([], read(message, _Silence).end_ms / 1000)
         elif kind == "Termination":
             self.close()
 
     def _hear(self, turn: _Turn) -> None:
         words = turn.turns()
+        if revision := self._revisions.get(turn.turn_order):
+            labels = {start: label for label, start, _ in revision.turns()}
+            words = [(labels.get(start, revision.speaker_label or label), start, end) for label, start, end in words]
         if turn.turn_order in self._finished:
             if turn.end_of_turn:
                 self._change({turn.turn_order: words})
         elif turn.end_of_turn:
-            self._write_final(words)
+            self.final(words)
             self._keep(turn.turn_order, words)
-            if words:
-                self.advance(max(end for _, _, end in words))
         else:
-            self._write_partial(words)
+            self.partial(words)
 
     def _revised(self, turn: _Turn) -> list[Turn]:
-        if turn.turn_order not in self._finished:
-            raise InputError(f"a revision of turn {turn.turn_order}, which has not finished")
         return turn.turns() or [(turn.speaker_label, start, end) for _, start, end in self._finished[turn.turn_order]]
 
     def _change(self, turns: dict[int, list[Turn]]) -> None:

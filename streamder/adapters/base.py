@@ -1,6 +1,7 @@
 """What every adapter shares: the clock offset, gap bridging, the unknown speaker and partial results."""
 
 from collections.abc import Iterable
+from itertools import chain
 from math import inf
 from operator import itemgetter
 from typing import TypeAlias
@@ -11,8 +12,7 @@ from streamder.core.model.ticks import SECOND, check_advance, to_duration, to_ti
 from streamder.core.model.turns import Turn, check_turns
 
 TickTurn: TypeAlias = tuple[str | None, int, int]
-
-WORD_GAP = 0.5  # longer than the pauses within a phrase
+Channel: TypeAlias = str | int | None
 
 
 class Adapter:
@@ -27,7 +27,8 @@ class Adapter:
         self._gap = to_duration(self.default_gap if gap is None else gap, "gap")
         self._watermark = 0
         self._tail: list[TickTurn] = []  # final turns that a later one may still join
-        self._partial: list[TickTurn] = []
+        self._passed: dict[str | None, TickTurn] = {}  # each speaker's last before those, for a turn that comes late
+        self._partial: dict[Channel, list[TickTurn]] = {}
 
     def advance(self, time: float, compute: float | None = None, audio: float | None = None) -> None:
         """As a side's `advance`, on the diarizer's clock. It waits at a pause that may yet be filled."""
@@ -43,7 +44,9 @@ class Adapter:
             more["origin"] = -self._offset / SECOND
         self._side.advance(now / SECOND, compute, None if fed is None else (fed - self._offset) / SECOND, **more)
         self._watermark = max(self._watermark, settled)
-        self._tail = [turn for turn in self._tail if turn[2] > self._watermark - self._gap]
+        oldest = self._watermark - self._gap
+        self._passed |= {turn[0]: turn for turn in self._tail if turn[2] <= oldest}
+        self._tail = [turn for turn in self._tail if turn[2] > oldest]
 
     def close(self) -> None:
         self._side.close()
@@ -51,10 +54,10 @@ class Adapter:
     def fail(self, reason: object = "") -> None:
         self._side.fail(reason)
 
-    def _write_final(self, turns: Iterable[Turn]) -> None:
-        new = self._on_our_clock(turns)
-        if self._partial:
-            self._show_partial([])
+    def _write_final(self, turns: Iterable[Turn], channel: Channel = None) -> None:
+        new = self._on_our_clock(turns, channel)
+        if self._partial.pop(channel, None):
+            self._show_partials()
         if self._gap and new:
             if not self._watermark:
                 self._side.advance(0.0)  # or the side would move its watermark by these turns, past open pauses
@@ -62,15 +65,13 @@ class Adapter:
             earliest = min(start for _, start, _ in new)
             settled = min([self._watermark, *[end for _, _, end in self._tail]])  # earlier only after a revision
             since = earliest - self._gap if earliest < self._watermark else settled
-            old, self._tail = self._tail, self._bridged(self._tail + new)
+            old = self._tail + list(self._passed.values()) * (earliest < self._watermark)
+            self._tail = self._bridged(old + new)
             new = [(who, max(start, since), end) for who, start, end in self._tail if (who, start, end) not in old]
         else:
             self._tail += new
         for turn in _in_seconds(sorted(new, key=itemgetter(1))):
             self._side.add(*turn)
-
-    def _write_partial(self, turns: Iterable[Turn]) -> None:
-        self._show_partial(self._on_our_clock(turns))
 
     def _revise(self, start: float, end: float, finals: Iterable[Turn]) -> None:
         """Final turns in [start, end) have changed. `finals` are those `_bearing_on` it, as they now stand."""
@@ -79,22 +80,22 @@ class Adapter:
         turns = self._bridged(self._on_our_clock(finals))
         inside = [turn for turn in turns if turn[1] < last and turn[2] > first]
         self._side.replace(first / SECOND, last / SECOND, _in_seconds(inside))
-        self._tail = [turn for turn in turns if turn[2] > self._watermark - self._gap]
-        if self._partial:
-            self._show_partial(self._partial)
+        self._tail, self._passed = [turn for turn in turns if turn[2] > self._watermark - self._gap], {}
+        if any(self._partial.values()):
+            self._show_partials()
 
     def _bearing_on(self, start: float, end: float) -> list[tuple[float, float]]:
         """Where a turn could be joined to a revision of this span, or to a turn yet to come."""
         reach = 2 * self._gap / SECOND + 1
         return [(start - reach, end + reach), ((self._watermark + self._offset) / SECOND - reach, inf)]
 
-    def _show_partial(self, turns: list[TickTurn]) -> None:
-        self._side.replace(self._watermark / SECOND, None, _in_seconds(self._bridged(self._tail + turns)))
-        self._partial = turns
+    def _show_partials(self) -> None:
+        turns = self._bridged(list(chain(self._tail, *self._partial.values())))
+        self._side.replace(self._watermark / SECOND, None, _in_seconds(turns))
 
-    def _on_our_clock(self, turns: Iterable[Turn]) -> list[TickTurn]:
+    def _on_our_clock(self, turns: Iterable[Turn], channel: Channel = None) -> list[TickTurn]:
         return [
-            (None if label in self.unknown else label, start - self._offset, end - self._offset)
+            (None if label in self.unknown else on_channel(label, channel), start - self._offset, end - self._offset)
             for label, start, end in check_turns(turns)
             if start < end
         ]
@@ -110,6 +111,11 @@ class Adapter:
                 latest[speaker] = len(joined)
                 joined.append((speaker, start, end))
         return joined
+
+
+def on_channel(label: str | None, channel: Channel) -> str | None:
+    """Services number each channel's speakers on their own."""
+    return label if label is None or channel is None else f"{channel}:{label}"
 
 
 def _in_seconds(turns: list[TickTurn]) -> list[Turn]:

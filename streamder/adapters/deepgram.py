@@ -1,11 +1,11 @@
-"""Deepgram's live transcription, with `diarize=true`."""
+"""Deepgram's live transcription, with a `diarize_model`."""
 
 from typing import Any
 
 from msgspec import Struct
 
-from streamder.adapters.base import WORD_GAP, Adapter
 from streamder.adapters.messages import opened, read
+from streamder.adapters.words import Words
 
 
 class _Word(Struct):
@@ -27,11 +27,10 @@ class _Results(Struct):
     duration: float
     channel: _Channel
     is_final: bool | None = None
+    channel_index: tuple[int, int] = 0, 1  # this one, and how many there are
 
 
-class Deepgram(Adapter):
-    default_gap = WORD_GAP
-
+class Deepgram(Words):
     def __call__(self, message: Any) -> None:
         kind, message = opened(message)
         if kind != "Results":
@@ -40,8 +39,9 @@ class Deepgram(Adapter):
         words = [
             (word.speaker, word.start, word.end) for best in results.channel.alternatives[:1] for word in best.words
         ]
+        index, self._channels = results.channel_index
+        channel = index if self._channels > 1 else None
         if results.is_final:
-            self._write_final(words)
-            self.advance(results.start + results.duration)
+            self.final(words, results.start + results.duration, channel)
         else:
-            self._write_partial(words)
+            self.partial(words, channel)

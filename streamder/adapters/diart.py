@@ -8,19 +8,29 @@ import numpy as np
 
 from streamder.adapters.base import Adapter
 from streamder.core.model.events import Sink
-from streamder.formats.rttm import turns_in
+from streamder.core.model.ticks import to_ticks
+from streamder.formats.readers.rttm import turns_in
 
 
 class Diart(Adapter):
     """An observer for `StreamingInference.attach_observers`. Given the pipeline's `latency` and `step`, it reports lag.
 
     It also works as a hook, but diart catches a pipeline's exceptions, and tells only its observers.
+    `shift` is the pipeline's timestamp shift. `timing` reads all three from the pipeline.
     """
 
     def __init__(
-        self, side: Sink, *, latency: float | None = None, step: float = 0.5, offset: float = 0.0, gap: float = 0.0
+        self,
+        side: Sink,
+        *,
+        latency: float | None = None,
+        step: float = 0.5,
+        shift: float = 0.0,
+        offset: float = 0.0,
+        gap: float = 0.0,
     ) -> None:
         super().__init__(side, offset=offset, gap=gap)
+        self._shift, self._given_offset = shift, self._offset
         self._ahead = None if latency is None else latency - step
         self._pipeline: _TimedPipeline | None = None
 
@@ -33,7 +43,11 @@ class Diart(Adapter):
         annotation, waveform = output
         if compute is None and self._pipeline:
             compute, self._pipeline.unreported = self._pipeline.unreported, 0.0
-        self._write_final((label, span.start, span.end) for span, _, label in annotation.itertracks(yield_label=True))
+        # diart shifts its turns, but not its audio. So both go on the audio's clock, and the shift becomes an offset.
+        shift = getattr(self._pipeline, "timestamp_shift", self._shift)
+        self._offset = self._given_offset - to_ticks(shift, "shift")
+        tracks = annotation.itertracks(yield_label=True)
+        self._write_final((label, span.start - shift, span.end - shift) for span, _, label in tracks)
         time = waveform.extent.end  # this audio is the annotated step's, not the newest
         self.advance(time, compute, None if self._ahead is None else time + self._ahead)
 

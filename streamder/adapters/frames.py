@@ -32,7 +32,11 @@ class FrameProbabilities(Adapter):
         self._seen = 0
 
     def __call__(self, probabilities: ArrayLike, compute: float | None = None, audio: float | None = None) -> None:
+        if hasattr(probabilities, "detach"):  # numpy takes no tensor that is bfloat16, on a GPU, or tracks gradients
+            probabilities = probabilities.detach().float().cpu()
         frames = np.asarray(probabilities)
+        if frames.dtype.name == "bfloat16":  # JAX's
+            frames = frames.astype(np.float32)
         if frames.ndim == 3 and len(frames) == 1:  # a batch of one
             frames = frames[0]
         if frames.ndim != 2 or frames.dtype.kind not in "biuf":

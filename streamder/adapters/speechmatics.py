@@ -1,11 +1,15 @@
-"""Speechmatics' realtime transcription, with `diarization="speaker"`."""
+"""Speechmatics' realtime transcription, with `diarization="speaker"` or `"channel_and_speaker"`."""
 
 from typing import Any
 
 from msgspec import Struct
 
-from streamder.adapters.base import WORD_GAP, Adapter
+from streamder.adapters.base import on_channel
 from streamder.adapters.messages import opened, read
+from streamder.adapters.words import Words
+from streamder.core.model.turns import Turn
+
+NEAR = 0.5  # seconds; a word that ends this near to the end of a transcript may be overlapped by the next
 
 
 class _Alternative(Struct):
@@ -17,6 +21,13 @@ class _Result(Struct):
     start_time: float
     end_time: float
     alternatives: list[_Alternative] | None = None
+    channel: str | None = None
+
+    def turn(self, channel: str | None) -> Turn:
+        """`channel` is the message's, which the adapter adds to the label itself."""
+        speaker = self.alternatives[0].speaker if self.alternatives else None
+        label = None if speaker == "UU" else on_channel(speaker, None if channel else self.channel)
+        return label, self.start_time, self.end_time
 
 
 class _Metadata(Struct):
@@ -26,26 +37,34 @@ class _Metadata(Struct):
 class _Transcript(Struct):
     metadata: _Metadata
     results: list[_Result]
+    channel: str | None = None
 
 
-class Speechmatics(Adapter):
-    unknown = ("UU",)
-    default_gap = WORD_GAP
+class Speechmatics(Words):
+    _overlap = 0.0  # the most by which a word has begun before the time that had been reached
 
     def __call__(self, message: Any) -> None:
-        kind, message = opened(message, "message")
+        if hasattr(message, "is_final"):  # the SDK's TranscriptResult
+            kind = "AddTranscript" if message.is_final else "AddPartialTranscript"
+        else:
+            kind, message = opened(message, "message")
         if kind == "EndOfTranscript":
             self.close()
         if kind not in ("AddTranscript", "AddPartialTranscript"):
             return
         transcript = read(message, _Transcript)
-        words = [
-            (result.alternatives[0].speaker if result.alternatives else None, result.start_time, result.end_time)
-            for result in transcript.results
-            if result.type != "punctuation"
-        ]
+        channel = transcript.channel
+        words = [result.turn(channel) for result in transcript.results if result.type != "punctuation"]
         if kind == "AddTranscript":
-            self._write_final(words)
-            self.advance(transcript.metadata.end_time)
+            self.final(words, self._settled(words, transcript), channel)
         else:
-            self._write_partial(words)
+            self.partial(words, channel)
+
+    def _settled(self, words: list[Turn], transcript: _Transcript) -> float:
+        """The next word can start before this transcript's `end_time`, so time waits a little short of it."""
+        end, reached = transcript.metadata.end_time, self._reached.get(transcript.channel, 0.0)
+        self._overlap += max([reached - start for _, start, _ in words if 0 < reached - start <= NEAR], default=0.0)
+        self._overlap = min(self._overlap, NEAR)
+        return min(
+            [end - self._overlap, *[max(start, end - 2 * NEAR) for _, start, stop in words if stop > end - NEAR]]
+        )

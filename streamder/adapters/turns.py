@@ -4,11 +4,13 @@ from operator import itemgetter
 from os import PathLike
 from typing import Any
 
-from streamder.core.model.errors import InputError, listed
+from streamder.core.model.errors import InputError, listed, shown
 from streamder.core.model.events import Sink
-from streamder.formats.columns import Corpus
-from streamder.formats.objects import AnyTurns, as_turns
+from streamder.core.model.ticks import SECOND
+from streamder.formats.columns import NOSCORE
+from streamder.formats.objects import AnyTurns, as_turns, holds_turns
 from streamder.formats.reading import read_turns
+from streamder.formats.recordings import Corpus
 
 
 def send_turns(side: Sink, turns: AnyTurns, *, recording: str | None = None, close: bool = True) -> None:
@@ -16,13 +18,20 @@ def send_turns(side: Sink, turns: AnyTurns, *, recording: str | None = None, clo
 
     Of a file with several recordings, `recording` is sent. On a connection, that defaults to the connection's own.
     """
-    given: Any = read_turns(turns) if isinstance(turns, str | PathLike) else turns
+    is_read = isinstance(turns, Corpus) or not (isinstance(turns, str | PathLike) or holds_turns(turns))
+    given: Any = turns if is_read else read_turns(turns)
     if isinstance(given, Corpus) and (recording or len(given) > 1):
         name = recording or str(getattr(side, "recording", ""))
         if name not in given:
             raise InputError(f"these are the turns of {listed(given)}: choose one with recording=")
         given = given[name]
-    ordered = sorted(as_turns(given), key=itemgetter(1))
+    if NOSCORE in (found := as_turns(given)).marks:
+        spans = (found.marks[NOSCORE].T / SECOND).tolist()
+        raise InputError(
+            f"these turns mark {shown(spans)} as not to be scored, which a side cannot be told: open the stream with "
+            "those spans as ignored=, and send list(read_turns(file)[recording])"
+        )
+    ordered = sorted(found, key=itemgetter(1))
     for turn in ordered:
         side.add(*turn)
     if close and not ordered:

@@ -7,6 +7,10 @@ from typing import Any
 
 from streamder.core.model.errors import InputError
 from streamder.core.model.settings import CONVENTIONS, DELAYS, REGIONS, FixedMapping, StreamSettings
+from streamder.formats.fields import Fields
+from streamder.formats.files import Paths, stem_of
+from streamder.formats.reading import read_turns
+from streamder.formats.recordings import Corpus
 from streamder.formats.source import opened
 from streamder.live.network import DEFAULT_PORT, DEFAULT_URL
 
@@ -19,7 +23,24 @@ def add_files(parser: ArgumentParser, hypothesis: str = "the system's turns") ->
     group.add_argument("-s", "--hypothesis", nargs="+", action="extend", default=[], metavar="HYP", help=hypothesis)
     group.add_argument("-R", dest="reference_list", metavar="LIST", help="a file with a REF on each line")
     group.add_argument("-S", dest="hypothesis_list", metavar="LIST", help="a file with a HYP on each line")
+    add_reading(group, "reference", "hypothesis")
     add_matching(group)
+
+
+def add_reading(group: Any, *sides: str) -> None:
+    for side in sides:
+        group.add_argument(
+            f"--{side}-fields",
+            type=_fields,
+            metavar="FIELD=NAME,...",
+            help=f"what the {side}'s table or JSON holds, such as speaker=who,start=2,end=3,unit=ms",
+        )
+    group.add_argument("--pair-by-name", action="store_true", help="name recordings after their files, not their ids")
+
+
+def read_side(arguments: Namespace, side: str, paths: Paths) -> Corpus:
+    fields = getattr(arguments, f"{side}_fields")
+    return read_turns(paths, is_reference=side == "reference", fields=fields, by_name=arguments.pair_by_name)
 
 
 def add_matching(group: Any) -> None:
@@ -45,7 +66,7 @@ def require_one_stdin(*paths: str | None) -> None:
 def system_name(path: str) -> str:
     if path == "-":
         return "system"
-    return Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
+    return Path(path).resolve().name if Path(path).is_dir() else stem_of(Path(path))
 
 
 def add_settings(parser: ArgumentParser, live: bool = False) -> None:
@@ -150,6 +171,13 @@ def _port(text: str) -> int:
     if whole(text) > 65535:
         raise ArgumentTypeError(f"{text} is not a port from 0 to 65535")
     return int(text)
+
+
+def _fields(text: str) -> Fields:
+    try:
+        return Fields.of(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _mapping(text: str) -> FixedMapping:

@@ -72,7 +72,7 @@ def show_ranking(
     settings, rows = standings[0].overall.settings, [standing.to_dict() for standing in standings]
     if arguments.format == "json":
         failures = {system: matched.failures for system, matched in systems.items() if matched.failures}
-        about = {"settings": settings, "seed": arguments.seed, "notices": notices, "failures": failures}
+        about = {"settings": settings.to_dict(), "seed": arguments.seed, "notices": notices, "failures": failures}
         print(to_json(about | {"systems": rows}))
     elif arguments.format == "csv":
         for row in rows:

@@ -10,7 +10,7 @@ from streamder.client.producer import Producer, new_run_id
 from streamder.client.subscription import Subscription, subscribe
 from streamder.core.model.errors import ConflictError, InputError, shown
 from streamder.core.model.events import REFERENCE_SOURCE, Replace, check_system
-from streamder.core.model.settings import Settings, check_uem
+from streamder.core.model.settings import SPANS, Settings, check_spans
 from streamder.live.network import DEFAULT_URL
 from streamder.live.protocol import FeedSnapshot, Open, Tags
 from streamder.live.remote import RemoteSide
@@ -106,8 +106,7 @@ def connect(
     """
     check_system(system)
     given = (settings.to_dict() if settings else {}) | changes
-    if "uem" in given:
-        given["uem"] = check_uem(given["uem"])
+    given |= {name: check_spans(given[name], name) for name in SPANS if name in given}
     names = {"recording": recording, "system": system, "run": new_run_id() if run is None else run, "tags": tags}
     try:
         opening = msgspec.convert(names | given, Open)

@@ -1,4 +1,4 @@
-"""FinishedRecording turns, played as a live system would have sent them."""
+"""Finished turns, played as a live system would have sent them."""
 
 import heapq
 import time

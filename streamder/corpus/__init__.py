@@ -1,1 +1,1 @@
-"""FinishedRecording recordings: one, many, and many systems."""
+"""Finished recordings: one, many, and many systems."""

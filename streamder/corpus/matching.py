@@ -1,19 +1,23 @@
-"""Which recordings count, and the turns and spans of each."""
+"""Two sides and a UEM, as the recordings to score: the turns and settings of each."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
-from streamder.core.model.errors import InputError, counted, listed, named_in_errors, shown
+from streamder.core.model.errors import InputError, counted, listed, named_in_errors
 from streamder.core.model.settings import Settings, Uem
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE
 from streamder.core.model.turns import Turns
 from streamder.core.scoring.batch import FinishedRecording
-from streamder.formats.columns import Corpus
+from streamder.corpus.marks import with_marks
+from streamder.corpus.pairing import choose, has_no_id, paired, pairing_notices
+from streamder.corpus.plausibility import require_same_audio
 from streamder.formats.events import StoredRun
+from streamder.formats.files import Paths
 from streamder.formats.objects import AnyTurns, as_turns
 from streamder.formats.reading import read_turns
-from streamder.formats.source import Paths
+from streamder.formats.recordings import Corpus
 from streamder.formats.uem import read_uem
 
 TurnsByRecording: TypeAlias = Mapping[str, AnyTurns] | Paths
@@ -34,7 +38,7 @@ class Matched(NamedTuple):
         runs = {name: runs[name] for name in self.recordings if name in runs}
         failures = {name: run.failure for name, run in runs.items() if run.failure is not None}
         recordings = {
-            name: each._replace(hypothesis=runs[name].turns) if name in runs else each
+            name: each.with_hypothesis(runs[name].turns) if name in runs else each
             for name, each in self.recordings.items()
             if name not in failures
         }
@@ -53,36 +57,45 @@ def match(
     skip_unmatched: bool,
     side: str = "hypothesis",
 ) -> Matched:
-    """`side` is what messages call the hypothesis."""
-    if uem is None and settings.uem is not None:
-        raise InputError("these settings have a UEM, but a corpus needs each recording's spans: give them as uem=")
+    """`side` is what messages call the hypothesis. If that is the audio, its names are kept."""
+    if (uem is None and settings.uem is not None) or settings.ignored or settings.non_lexical:
+        raise InputError("these settings have spans, but a corpus needs each recording's spans: give them as uem=")
     settings = Settings.of(settings, uem=None if uem is None else "per recording")
-    references = reference if isinstance(reference, Mapping) else read_turns(reference, is_reference=True)
-    hypotheses = hypothesis if isinstance(hypothesis, Mapping) else read_turns(hypothesis)
-    spans = uem if uem is None or isinstance(uem, Mapping) else read_uem(uem)
-    channels = {channel for side in (references, hypotheses) for channel in getattr(side, "channels", ())}
-    runs = hypotheses.runs if isinstance(hypotheses, Corpus) else {}
-    references, hypotheses, renamed = _paired_by_position(references, hypotheses, spans)
-    absent = ({*references, *(spans or ())} - hypotheses.keys()) if runs and len(runs) == len(hypotheses) else set()
+    references = _Side("reference", reference, partial(read_turns, is_reference=True))
+    hypotheses = _Side(side, hypothesis, read_turns)
+    spans: Any = None if uem is None else _Side("UEM", uem, read_uem)
+    notices = _pair(references, hypotheses, spans)
+
+    runs = hypotheses.runs
     # With events, no file means no run: a run that heard nothing would still have one.
-    ids, notices = choose(references.keys(), hypotheses.keys(), spans, skip_unmatched, absent, side)
-    notices += renamed
-    if len(channels) > 1:
+    only_runs = runs and len(runs) == len(hypotheses)
+    absent = {*references, *(spans or ())} - hypotheses.keys() if only_runs else set()
+    try:
+        ids, remarks = choose(references, hypotheses, spans, skip_unmatched, absent, side)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *notices])) from None
+    if len(channels := references.channels | hypotheses.channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
+
     recordings = {}
     for name in sorted(ids, key=str):
         with named_in_errors(f"recording {name!r}"):
             own = Settings.of(settings, uem=spans[name]) if spans else settings
             recordings[name] = finished(references.get(name, []), hypotheses.get(name, []), own)
-    matched = Matched(recordings, settings, notices, {}, {})
+    if marked := [name for name, each in recordings.items() if each.settings.ignored or each.settings.non_lexical]:
+        notices.append(f"the reference marks some time as not to be scored, in {listed(marked)}")
+    matched = Matched(recordings, settings, remarks + notices, {}, {})
     return matched.with_runs(runs) if runs else matched
 
 
 def finished(reference: AnyTurns, hypothesis: AnyTurns, settings: Settings) -> FinishedRecording:
-    recording = FinishedRecording(_turns(reference, "reference"), _turns(hypothesis, "hypothesis"), settings)
-    if None in recording.reference.speakers.codes:
+    spoken, heard = _turns(reference, "reference"), _turns(hypothesis, "hypothesis")
+    if None in spoken.speakers.codes:
         raise InputError(UNKNOWN_IN_REFERENCE)
-    return recording
+    recording = FinishedRecording(spoken, heard, with_marks(settings, spoken) if spoken.marks else settings)
+    if spoken.guessed or heard.guessed:
+        require_same_audio(recording)
+    return recording.with_hypothesis(heard) if settings.mapping else recording
 
 
 def _turns(given: Any, side: str) -> Turns:
@@ -91,52 +104,39 @@ def _turns(given: Any, side: str) -> Turns:
         return as_turns(read_turns(given, is_reference=side == "reference") if is_path else given)
 
 
-def _paired_by_position(
-    references: Mapping[str, Any], hypotheses: Mapping[str, Any], uem: Collection[str] | None
-) -> tuple[Mapping[str, Any], Mapping[str, Any], list[str]]:
-    """One file a side is one recording, even if a format without ids has named it after the file."""
-    sides = (references, hypotheses)
-    stated = {name for side in sides if not getattr(side, "named_by_file", False) for name in side}
-    if not len(references) == len(hypotheses) == 1 or len(stated) > 1:
-        return references, hypotheses, []
-    name = next(iter(stated or (uem if uem and len(uem) == 1 else references)))
-    others = {*references, *hypotheses} - {name}
-    notices = [f"{listed(others)}: no recording id in the file, so scored as {shown(name)}"] if others else []
-    return {name: next(iter(references.values()))}, {name: next(iter(hypotheses.values()))}, notices
+class _Side(Corpus):
+    """A copy of one side's recordings, or of the UEM's, whose ids may be changed."""
+
+    def __init__(self, name: str, given: Any, read: Callable[[Any], Mapping[str, Any]]) -> None:
+        super().__init__(given := given if isinstance(given, Mapping) else read(given))
+        vars(self).update(vars(given) if isinstance(given, Corpus) else {})
+        self.name = name
+
+    def is_one_with_no_id(self) -> bool:
+        return len(self) == 1 and has_no_id(next(iter(self)), self.file_names)
+
+    def take_ids(self, known: Collection[str], known_files: Mapping[str, str]) -> list[str]:
+        pairs = paired(known, self, known_files, self.file_names)
+        for old, new in pairs.items():
+            self[new] = self.pop(old)
+        if pairs:
+            self.runs = {pairs.get(name, name): run for name, run in self.runs.items()}
+            self.file_names = {name: file for name, file in self.file_names.items() if name not in pairs}
+        return pairing_notices(self.name, pairs)
 
 
-def choose(
-    reference: Iterable[str],
-    hypothesis: Iterable[str],
-    uem: Iterable[str] | None,
-    skip_unmatched: bool,
-    not_run: Collection[str] = (),
-    side: str = "hypothesis",
-) -> tuple[set[str], list[str]]:
-    referenced, answered = set(reference), set(hypothesis)
-    ids = referenced if uem is None else set(uem)
-    outside_uem, unknown, unanswered = (
-        referenced - ids,
-        answered - ids - referenced,
-        (referenced & ids) - answered,
-    )
-
-    if not skip_unmatched:
-        advice = "check the ids, or leave the extra ones out with --skip-unmatched (skip_unmatched=True)"
-        if outside_uem := outside_uem.difference(not_run):
-            raise InputError(f"the UEM has no span for {listed(outside_uem)} of the reference: {advice}")
-        if unknown and (uem is None or unanswered):
-            lacks = f", and lacks {listed(unanswered)}" if unanswered else ""
-            raise InputError(f"the {side} has {listed(unknown)}, which the reference has not{lacks}: {advice}")
-    if not ids:
-        raise InputError("the reference has no recordings, so there is nothing to score")
-    unscored = ids.intersection(not_run)
-    ids, unanswered = ids - unscored, unanswered - unscored
-    remarks = [
-        (unscored, f"left out, not in the {side}"),
-        (outside_uem, "of the reference left out, not in the UEM"),
-        (unknown, f"of the {side} left out, not in the {'reference' if uem is None else 'UEM'}"),
-        (unanswered, "with no hypothesis scored as all missed"),
-        (ids - referenced, "only in the UEM scored as silent"),
-    ]
-    return ids, [f"{counted(len(found), 'recording')} {what}: {listed(found)}" for found, what in remarks if found]
+def _pair(references: _Side, hypotheses: _Side, uem: _Side | None) -> list[str]:
+    """Give each recording one id: the reference's, unless that side has none or the other is the audio."""
+    notices = [f"{side.name}: {notice}" for side in (references, hypotheses) for notice in side.notices]
+    if hypotheses.name == "audio":
+        notices += references.take_ids(hypotheses, {})
+    elif references.is_one_with_no_id():
+        named = [side for side in (hypotheses, uem) if side and len(side) == 1 and not side.is_one_with_no_id()]
+        notices += references.take_ids(named[0], {}) if named else []
+    for name in references.silent & hypotheses.keys():
+        references.setdefault(name, Turns.from_tuples([]))
+    if uem is not None:
+        notices += uem.take_ids(references, references.file_names)
+    if hypotheses.name != "audio":
+        notices += hypotheses.take_ids({*references, *(uem or ())}, references.file_names)
+    return notices

@@ -69,7 +69,7 @@ def pool(results: Iterable[Result], settings: Settings, rtf: float | None = None
     if settings.details and results:
         ratios = Ratios(*map(tuple, np.sum(np.array([result.ratios for result in results]), axis=0).tolist()))
         diagnostics = {name: Score.pooled([getattr(result, name) for result in results]) for name in BY_REGION}
-        diagnostics |= ratios.rates() | {"ratios": ratios}
+        diagnostics |= ratios.rates(settings.convention) | {"ratios": ratios}
         diagnostics["collar_removed"] = round(sum(result.collar_removed or 0 for result in results), 6)
     more = diagnostics | _pooled_timing(results, settings)
     if rtf is not None:

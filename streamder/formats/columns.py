@@ -1,31 +1,29 @@
-"""Columns of cells, from any format, gathered into each recording's turns."""
+"""Turns as a file writes them, and their times as ticks."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from itertools import chain, count, groupby, islice, pairwise
-from typing import NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamder.core.model.errors import InputError, listed, shown
+from streamder.core.model.errors import InputError, shown
 from streamder.core.model.packed import Ints, Spans
-from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.model.ticks import MAX_SECONDS, SECOND, to_ticks
-from streamder.core.model.turns import Turns
-from streamder.formats.events import StoredRun
 from streamder.formats.source import Refuse
 
 UNKNOWN_SPEAKER = "<NA>"
+# A span that is no turn travels among the turns, with one of these for its speaker.
+MARKS = NOSCORE, NON_LEX, LEXEME, METADATA = "<NOSCORE>", "<NON-LEX>", "<LEXEME>", "<METADATA>"
+SECONDS = 1.0, 1.0
+
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
 
-Times: TypeAlias = Sequence[str] | NDArray[np.float64]  # as written, or already read as numbers
+Times: TypeAlias = Sequence[str | float] | NDArray[np.float64]  # as written, or already read as numbers
 
 
 class Columns(NamedTuple):
-    """Turns as a file writes them."""
+    """What every reader gives. With no lines, it says that a recording has no speech."""
 
     lines: Sequence[int]
     recordings: Sequence[str] | None  # None where the format has no ids
@@ -34,84 +32,28 @@ class Columns(NamedTuple):
     ends: Times
     ends_are_durations: bool = False
     channels: Sequence[str] = ()  # each at least once
-    milliseconds: tuple[bool, bool] = (False, False)  # starts, ends
+    per_second: tuple[float | None, float | None] = (None, None)  # of starts and ends, if the format or a header says
+    free_labels: bool = True  # a label could be anything: words, or a name for silence
+    others: Iterable[tuple[str, Sequence[Any]]] = ()  # the columns that were not recognised, by name
+    notices: tuple[str, ...] = ()
 
 
-class Corpus(dict[str, Turns]):
-    """Turns by recording id."""
-
-    channels: frozenset[str] = frozenset()
-    named_by_file = False
-
-    @cached_property
-    def runs(self) -> dict[str, StoredRun]:
-        """For the recordings that were read from events."""
-        return {}
-
-    @classmethod
-    def of_runs(cls, runs: Mapping[str, StoredRun]) -> Self:
-        corpus = cls({name: run.turns for name, run in runs.items()})
-        corpus.runs.update(runs)
-        return corpus
-
-    def join(self, other: "Corpus") -> Self:
-        if twice := [name for name in other if name in self]:
-            raise InputError(
-                f"{listed(twice)} is in more than one file, and two runs are never merged: give one system"
-            )
-        self.update(other)
-        self.runs.update(other.runs)
-        return self
+NO_SPEECH = Columns((), None, (), (), ())
 
 
-class Gatherer:
-    def __init__(self, is_reference: bool = False) -> None:
-        self._named_by_file = False
-        self._is_reference = is_reference
-        self._speakers: defaultdict[str, dict[str, int]] = defaultdict(lambda: defaultdict(count().__next__))
-        self._runs: list[tuple[str, int]] = []  # a recording, and how many turns in a row are its
-        self._codes: list[Ints] = []
-        self._times: list[Spans] = []
-        self._channels: set[str] = set()
-
-    def add(self, file_name: str, columns: Columns, refuse: Refuse) -> None:
-        recordings = columns.recordings
-        if recordings is None:
-            recordings, self._named_by_file = [file_name] * len(columns.lines), True
-        self._times.append(times_in(columns, refuse))
-        if self._is_reference and UNKNOWN_SPEAKER in columns.speakers:
-            for line, speaker in zip(columns.lines, columns.speakers, strict=True):
-                if speaker == UNKNOWN_SPEAKER:
-                    refuse(line, UNKNOWN_IN_REFERENCE)
-        speakers, runs = iter(columns.speakers), [(name, len(list(run))) for name, run in groupby(recordings)]
-        codes = (map(self._speakers[name].__getitem__, islice(speakers, length)) for name, length in runs)
-        self._codes.append(np.fromiter(chain.from_iterable(codes), np.int64, len(recordings)))
-        self._runs += runs
-        self._channels.update(columns.channels)
-
-    def corpus(self) -> Corpus:
-        corpus = Corpus()
-        corpus.channels = frozenset(self._channels)
-        corpus.named_by_file = self._named_by_file
-        if not self._runs:
-            return corpus
-        numbers = dict(zip(self._speakers, count()))
-        recordings = np.repeat([numbers[name] for name, _ in self._runs], [length for _, length in self._runs])
-        order, bounds = recordings.argsort(kind="stable"), pairwise([0, *np.bincount(recordings).cumsum().tolist()])
-        codes, times = np.concatenate(self._codes), np.hstack(self._times)
-        for (recording, labels), (first, last) in zip(self._speakers.items(), bounds, strict=True):
-            speakers = Speakers([None if label == UNKNOWN_SPEAKER else label for label in labels])
-            corpus[recording] = Turns(speakers, codes[order[first:last]], times.take(order[first:last], 1))
-        return corpus
+def of_rows(rows: Sequence[tuple[int, str, Any, Any]], **more: Any) -> Columns:
+    """From each turn's line, speaker, start and end."""
+    lines, speakers, starts, ends = zip(*rows, strict=True) if rows else ((),) * 4
+    return Columns(lines, None, speakers, starts, ends)._replace(**more)
 
 
 def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
     def refuse(index: int, cause: object) -> None:
         refuse_line(columns.lines[index], cause)
 
-    starts = tick_column(columns.starts, "start", columns.milliseconds[0], refuse)
+    starts = tick_column(columns.starts, "start", columns.per_second[0] or 1, refuse)
     ends = tick_column(
-        columns.ends, "duration" if columns.ends_are_durations else "end", columns.milliseconds[1], refuse
+        columns.ends, "duration" if columns.ends_are_durations else "end", columns.per_second[1] or 1, refuse
     )
     if columns.ends_are_durations:
         ends += starts
@@ -126,30 +68,30 @@ def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
     return np.array((starts, ends))
 
 
-def to_seconds(cell: str, name: str, milliseconds: bool = False) -> float:
+def to_seconds(cell: str, name: str, per_second: float = 1) -> float:
     """Seconds from `75.5`, `75,5`, `1:15.5` or `0:01:15.5`."""
     text = cell.strip().replace(",", ".")
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return hours * 3600 + minutes * 60 + seconds
     try:
-        return float(text) / (1000 if milliseconds else 1)
+        return float(text) / per_second
     except ValueError:
-        raise InputError(f"{name} {shown(cell)} is not a number of seconds") from None
+        raise InputError(f"{name} {shown(cell)} is not a number of seconds" if text else f"{name} is missing") from None
 
 
-def tick_column(cells: Times, name: str, milliseconds: bool, refuse: Callable[[int, InputError], None]) -> Ints:
+def tick_column(cells: Times, name: str, per_second: float, refuse: Callable[[int, InputError], None]) -> Ints:
     """A column in ticks. Each bad cell is passed to `refuse` with its index."""
     try:
-        seconds = np.array(cells, np.float64) / (1000 if milliseconds else 1)
+        seconds = np.array(cells, np.float64) / per_second
         unusual = np.flatnonzero(~(np.abs(seconds) <= MAX_SECONDS)).tolist()
-    except ValueError:
+    except (ValueError, OverflowError):
         seconds, unusual = np.zeros(len(cells)), list(range(len(cells)))
     seconds[unusual] = 0
     ticks: Ints = np.rint(seconds * 1e6).astype(np.int64)
     for index in unusual:
         try:
-            ticks[index] = to_ticks(to_seconds(str(cells[index]), name, milliseconds), name)
+            ticks[index] = to_ticks(to_seconds(str(cells[index]), name, per_second), name)
         except InputError as error:
             refuse(index, error)
     return ticks

@@ -1,60 +1,88 @@
-"""Turns that are already in Python: tuples, pyannote annotations, and columns."""
+"""Turns that are already in Python: tuples, pyannote annotations, columns, and what JSON files hold."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamder.core.model.errors import InputError, shown
+from streamder.core.model.errors import InputError, listed
 from streamder.core.model.turns import Turns
-from streamder.formats import fields
-from streamder.formats.columns import Corpus
-from streamder.formats.source import FilePath
+from streamder.formats.fields import Fields
+from streamder.formats.files import FilePath
+from streamder.formats.gathering import NO_ID, Gatherer
+from streamder.formats.readers.documents import read_document
+from streamder.formats.recordings import Corpus
 
-AnyTurns: TypeAlias = Iterable[Any] | FilePath  # tuples, columns, a pyannote Annotation, or a file
+AnyTurns: TypeAlias = Iterable[Any] | FilePath  # tuples, columns, loaded JSON, a pyannote Annotation, or a file
+
+UNNAMED = "recording"  # the id for an object that gives none
 
 
 def as_turns(given: Any) -> Turns:
+    """One recording's."""
     if isinstance(given, Turns):
         return given
-    if isinstance(given, list):
+    if isinstance(given, list) and (not given or isinstance(given[0], tuple)):
         return Turns.from_tuples(given)
+    given = getattr(given, "speaker_diarization", given)  # what pyannote.audio 4 returns
     if hasattr(given, "itertracks"):  # pyannote's Annotation, known by its manners so as not to depend on it
         tracks = given.itertracks(yield_label=True)
         return Turns.from_tuples([(label, segment.start, segment.end) for segment, _, label in tracks])
+    if not isinstance(given, Corpus):
+        if (document := _as_document(given := _listed(given))) is None:
+            return Turns.from_tuples(given)
+        given = read_object(document, Fields())
+    if len(given) > 1:
+        raise InputError(f"these are the turns of several recordings ({listed(given)}): use score_corpus")
+    return as_turns(next(iter(given.values()), []))
+
+
+def holds_turns(given: Any) -> bool:
+    """Rather than paths."""
+    return not isinstance(given, str) and _as_document(given) is not None
+
+
+def read_object(given: Any, fields: Fields, is_reference: bool = False) -> Corpus:
+    def refuse(number: int, cause: object) -> None:
+        raise InputError(f"turn {number}: {cause}")
+
+    found = Gatherer(fields, refuse, is_reference).gather(read_document(_as_document(given), fields, refuse))
+    if NO_ID not in found:
+        return Corpus(found)
+    corpus = Corpus({UNNAMED: found[NO_ID]})
+    corpus.file_names[UNNAMED] = UNNAMED
+    return corpus
+
+
+def _listed(given: Any) -> Any:
+    """An iterator can be looked at only once."""
+    return list(given) if hasattr(given, "__next__") else given
+
+
+def _as_document(given: Any) -> Any:
+    """As dicts and lists, or None if these are not named fields. Libraries' objects are known by their manners."""
     if isinstance(given, tuple) and len(given) == 3 and all(isinstance(column, np.ndarray) for column in given):
-        given = dict(zip(("speaker", "start", "end"), given, strict=True))
-    if isinstance(given, np.ndarray) and given.dtype.names:
-        given = {name: given[name] for name in given.dtype.names}
-    if isinstance(given, Corpus):
-        if len(given) > 1:
-            raise InputError(f"these are the turns of {len(given)} recordings: use score_corpus")
-        return as_turns(next(iter(given.values()), []))
-    if isinstance(given, Mapping) or hasattr(given, "columns"):
-        return _from_named_columns(given)
-    return Turns.from_tuples(given)
+        return dict(zip(("speaker", "start", "end"), given, strict=True))
+    if isinstance(given, np.ndarray):
+        return {name: given[name] for name in given.dtype.names} if given.dtype.names else None
+    if hasattr(given, "columns"):
+        return {str(name): _cells(given[name]) for name in given.columns}
+    if hasattr(given, "model_dump"):  # the vendors' SDKs
+        return given.model_dump()
+    if isinstance(given := getattr(given, "json_response", given), Mapping):  # AssemblyAI's
+        return {str(name): _cells(value) if hasattr(value, "__array__") else value for name, value in given.items()}
+    if isinstance(given, Iterable) and not hasattr(given, "__next__"):
+        first = next(iter(given), None)
+        if isinstance(first, Mapping):
+            return list(given)
+        if is_dataclass(first):  # such as lhotse's supervisions
+            return [getattr(row, "__dict__", row) for row in given]
+    return None
 
 
-def _from_named_columns(table: Any) -> Turns:
-    names = list(getattr(table, "columns", table))
-    places = fields.locate(names)
-    if missing := fields.lacking(places):
-        raise InputError(f"no column for {' and '.join(missing)} among {shown(names)}")
-    columns = {field: np.asarray(table[names[index]]) for field, (index, _) in places.items()}
-    if len({column.shape for column in columns.values()}) > 1 or columns["start"].ndim != 1:
-        raise InputError("the columns must be flat, and of one length")
-    if len(set(columns.get("recording", ()))) > 1:
-        raise InputError("the columns hold several recordings: give score_corpus each one's turns by id")
-    try:
-        seconds = {
-            field: columns[field].astype(np.float64) / (1000 if places[field][1] else 1)
-            for field in places.keys() & {"start", "end", "duration"}
-        }
-    except (TypeError, ValueError) as error:
-        raise InputError(f"times must be numbers: {error}") from None
-    starts = seconds["start"]
-    ends = seconds["end"] if "end" in seconds else starts.round(6) + seconds["duration"].round(6)
-    speakers = table[names[places["speaker"][0]]]
-    if hasattr(speakers, "isna"):  # pandas has several ways to say that a cell is empty
-        columns["speaker"] = np.where(speakers.isna(), np.array(None), columns["speaker"])
-    return Turns.from_columns(columns["speaker"].tolist(), starts.tolist(), ends.tolist())
+def _cells(column: Any) -> Any:
+    cells = np.asarray(column)
+    if cells.dtype == object and hasattr(column, "isna") and column.isna().any(axis=None):
+        return np.where(column.isna(), np.array(None), cells)  # pandas has several ways to say that a cell is empty
+    return cells

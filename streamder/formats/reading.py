@@ -1,106 +1,73 @@
-"""Files, folders and standard input to turns, whatever their format."""
+"""Files, folders, standard input and objects to turns, whatever their format."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 from streamder.core.model.errors import InputError, named_in_errors
-from streamder.formats import fields, rttm, segments, sheets, transcripts
-from streamder.formats.columns import Columns, Corpus, Gatherer
+from streamder.core.model.turns import Turns
+from streamder.formats import readers
 from streamder.formats.events import holds_events, read_references, read_runs
-from streamder.formats.source import Paths, Problems, Refuse, files_in, name_of, opened, without_comment
-
-Parser: TypeAlias = Callable[[Iterable[str], Refuse], Iterator[Columns]]
-
-# Of a folder's files that differ only in their ending, the first kind here is read.
-PARSERS: dict[str, Parser] = {
-    ".rttm": rttm.parse,
-    ".stm": transcripts.parse_stm,
-    ".json": segments.parse,
-    ".lab": transcripts.parse_labels,
-    ".csv": sheets.parse,
-    ".tsv": sheets.parse,
-}
-_TIME = r"[\d.][\d.,:]*([eE][-+]?\d+)?"
-_TIMES = rf"-?{_TIME}\s+{_TIME}(\s|$)"
-_JSON = re.compile(r"\s*(\{|\[\s*[]{])")
-_LINES: dict[str, Parser] = {
-    r"(?i)(speaker\s+\S+\s+\S+\s+-?[\d.]|spkr-info\s)": rttm.parse,
-    _TIMES: transcripts.parse_labels,
-    rf"\S+\s+\S+\s+\S+\s+{_TIMES}": transcripts.parse_stm,
-}
+from streamder.formats.fields import Fields, GivenFields
+from streamder.formats.files import ending_of, files_in
+from streamder.formats.gathering import Gatherer
+from streamder.formats.objects import holds_turns, read_object
+from streamder.formats.recordings import Corpus, corpus_of
+from streamder.formats.source import Problems, Source, name_of, opened
 
 
-def read_turns(paths: Paths, *, is_reference: bool = False) -> Corpus:
-    """Turns by recording id. "-" is standard input. docs/formats.md lists the formats."""
-    problems = Problems()
-    gatherer = Gatherer(is_reference)
-    played = Corpus()
-    for path in files_in(paths, [*PARSERS, ".txt"], _may_hold_turns, otherwise=".jsonl"):
+def read_turns(given: Any, *, is_reference: bool = False, fields: GivenFields = None, by_name: bool = False) -> Corpus:
+    """Turns by recording id, from files, folders, "-" for standard input, or a table or JSON that is already loaded.
+
+    `fields` says what an unusual table holds: `{"speaker": "who", "start": 2, "end": 3, "unit": "ms"}`. With `by_name`,
+    a file of one recording is named after the file, whatever id it gives. docs/formats.md lists the formats.
+    """
+    fields = Fields.of(fields)
+    if holds_turns(given):
+        return read_object(given, fields, is_reference)
+    problems, played, channels = Problems(), Corpus(), set[str]()
+    files: dict[Path, dict[str, Turns]] = {}
+    for path in files_in(given, readers.ENDINGS, lambda path: _may_hold_turns(path, fields), otherwise=".jsonl"):
         with opened(path) as text:
-            head = _head(text)
-            if holds_events(head):
+            source = Source(path, text, fields, problems)
+            if ending_of(path) not in readers.OWN_ENCODING and holds_events(source.head):
                 with named_in_errors(name_of(path)):
-                    played.join(_read_events(chain(head, text), is_reference))
+                    played.join(_read_events(source, is_reference))
             else:
-                _read(path, head, text, gatherer, problems)
+                gatherer = Gatherer(fields, source.refuse, is_reference)
+                files[path] = _read(source, gatherer, problems)
+                channels |= gatherer.channels
     problems.check()
-    return gatherer.corpus().join(played)
+    corpus = corpus_of(files, by_name)
+    corpus.channels = frozenset(channels)
+    return corpus.join(played)
 
 
-def _read_events(lines: Iterable[str], is_reference: bool) -> Corpus:
-    if is_reference:
-        return Corpus(read_references(lines))
-    return Corpus.of_runs(read_runs(lines))
+def _read_events(source: Source, is_reference: bool) -> Corpus:
+    return Corpus(read_references(source.lines())) if is_reference else Corpus.of_runs(read_runs(source.lines()))
 
 
-def _read(path: Path, head: list[str], text: Iterator[str], gatherer: Gatherer, problems: Problems) -> None:
-    if not any(map(str.strip, head)):
-        return
-    name, before, turns = name_of(path), len(problems), 0
-    parse = PARSERS.get(path.suffix.lower()) or _recognise(head)
-    if parse is None:
-        problems.add(name, 0, "no turns recognised: not RTTM, STM, JSON, labels, or a table with a header")
-        return
-    refuse = partial(problems.add, name, unit="segment" if parse is segments.parse else "line")
+def _read(source: Source, gatherer: Gatherer, problems: Problems) -> dict[str, Turns]:
+    if ending_of(source.path) not in readers.OWN_ENCODING and not any(map(str.strip, source.head)):
+        return {}
+    before = len(problems)
     try:
-        for columns in parse(chain(head, text), refuse):
-            gatherer.add(path.stem, columns, refuse)
-            turns += len(columns.lines)
+        found = gatherer.gather(readers.reader_for(source)(source))
     except InputError as error:
         if len(problems) > before:
-            raise
-        problems.add(name, 0, error)
-    if not turns and len(problems) == before:
-        problems.add(name, 0, "no turns in this file; for a recording with no speech, give an empty file")
+            problems.check()
+        source.refuse(0, error)
+        return {}
+    if not gatherer.heard and len(problems) == before:
+        source.refuse(0, "no turns in this file; for a recording with no speech, give an empty file")
+    return found
 
 
-def _head(text: Iterator[str]) -> list[str]:
-    """The first lines, reaching past any blank ones."""
-    head = list(islice(text, sheets.HEADER_WITHIN))
-    while head and not head[-1].strip() and (more := next(text, None)) is not None:
-        head.append(more)
-    return head
-
-
-def _recognise(head: list[str]) -> Parser | None:
-    """The format of a text whose name does not tell."""
-    if _JSON.match("".join(head)):
-        return segments.parse
-    with suppress(InputError):
-        sheets.find_header(head, fields.TURN_FIELDS, fields.lacking)
-        return sheets.parse
-    lines = [line.strip() for line in head if without_comment(line.split())]
-    return next((parser for line in lines for pattern, parser in _LINES.items() if re.match(pattern, line)), None)
-
-
-def _may_hold_turns(path: Path) -> bool:
-    """A folder's text files may be Audacity's labels, or just notes and logs."""
-    if path.suffix.lower() not in (".txt", ".jsonl"):
+def _may_hold_turns(path: Path, fields: Fields) -> bool:
+    """Some of a folder's files may as well be notes, logs, events or lists of recordings."""
+    if ending_of(path) not in readers.UNSURE:
         return True
-    with opened(path) as text:
-        return _recognise(_head(text)) is not None if path.suffix.lower() == ".txt" else holds_events(_head(text))
+    with opened(path, errors="replace") as text, suppress(InputError):
+        source = Source(path, text, fields, Problems())
+        return not holds_events(source.head) and readers.UNSURE[ending_of(path)](source)
+    return False

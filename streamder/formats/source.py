@@ -1,20 +1,22 @@
 """A text being read, and what is wrong with it."""
 
+import gzip
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from os import PathLike
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO, TypeAlias
-from urllib.parse import quote
 
-from streamder.core.model.errors import InputError, shown
+from streamder.core.model.errors import InputError
+from streamder.formats.fields import Fields
 
-FilePath: TypeAlias = str | PathLike[str]
-Paths: TypeAlias = FilePath | Iterable[FilePath]
 Refuse: TypeAlias = Callable[[int, object], None]  # takes a line number and the cause
 
+HEAD_LINES = 50  # in which a format shows itself; titles and notes may come before a header
 STANDARD_INPUT = Path("-")
 SHOWN_PROBLEMS = 20
 MAX_PROBLEMS = 1000
@@ -44,32 +46,33 @@ class Problems:
         raise InputError("\n".join(lines))
 
 
-def files_in(
-    paths: Paths, suffixes: list[str], wanted: Callable[[Path], bool] = Path.is_file, otherwise: str | None = None
-) -> Iterator[Path]:
-    """The named files, and those in named folders. A folder that has none with these endings gives its `otherwise`."""
-    if not isinstance(paths, str | PathLike | Iterable):
-        raise InputError(f"expected recordings by id, or paths, not {shown(paths)}")
-    for given in [paths] if isinstance(paths, str | PathLike) else paths:
-        if not isinstance(given, str | PathLike):
-            raise InputError(f"expected recordings by id, or paths, not a list with {shown(given)}")
-        if not (path := Path(given)).is_dir():
-            yield path
-        elif found := _in_folder(path, suffixes, wanted) or _in_folder(path, [otherwise] if otherwise else [], wanted):
-            yield from found
-        else:
-            raise InputError(f"{path}: the folder has no file to read ({', '.join(suffixes)})")
+class Source:
+    """An open file as a reader gets it, with what the user has said that it holds."""
 
+    def __init__(self, path: Path, text: TextIO, fields: Fields, problems: Problems) -> None:
+        self.path, self.fields, self._text, self._problems = path, fields, text, problems
+        self.counts_in = "line"  # a reader that numbers something else says so
 
-def _in_folder(folder: Path, suffixes: list[str], wanted: Callable[[Path], bool]) -> list[Path]:
-    """At any depth, each name's file with the earliest of these endings."""
-    found: dict[Path, Path] = {}
-    candidates = [file for file in folder.rglob("*") if file.suffix.lower() in suffixes and file.is_file()]
-    for file in sorted(candidates, key=lambda file: (suffixes.index(file.suffix.lower()), file)):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if not hidden and file.with_suffix("") not in found and wanted(file):
-            found[file.with_suffix("")] = file
-    return list(found.values())
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, reaching past any blank ones."""
+        head = list(islice(self._text, HEAD_LINES))
+        while head and not head[-1].strip() and (more := next(self._text, None)) is not None:
+            head.append(more)
+        return head
+
+    def lines(self) -> Iterator[str]:
+        return chain(self.head, self._text)
+
+    def text(self) -> str:
+        return "".join(self.head) + self._text.read()
+
+    def data(self) -> bytes:
+        """For the formats that state their own encoding."""
+        return self.text().encode() if "head" in vars(self) else self._text.buffer.read()
+
+    def refuse(self, number: int, cause: object) -> None:
+        self._problems.add(name_of(self.path), number, cause, self.counts_in)
 
 
 def name_of(path: Path) -> str:
@@ -77,11 +80,15 @@ def name_of(path: Path) -> str:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
+def opened(path: Path, errors: str = "strict") -> Iterator[TextIO]:
     piped = path == STANDARD_INPUT
     with (
         file_faults(name_of(path)),
-        open(sys.stdin.fileno() if piped else path, encoding="utf-8-sig", closefd=not piped) as text,
+        gzip.open(path, "rt", encoding="utf-8-sig", errors=errors)
+        if path.suffix.lower() == ".gz"
+        else open(
+            sys.stdin.fileno() if piped else path, encoding="utf-8-sig", errors=errors, closefd=not piped
+        ) as text,
     ):
         yield text
 
@@ -92,6 +99,8 @@ def file_faults(name: str) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise InputError(f"{name}: not UTF-8 text; save it with the UTF-8 encoding") from None
+    except (EOFError, zlib.error):
+        raise InputError(f"{name}: the compressed file is damaged or cut short") from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from None
 
@@ -106,9 +115,3 @@ def without_comment(fields: list[str]) -> list[str]:
     if not any(fields) or _COMMENT.match(fields[0]):
         return []
     return next((fields[:index] for index, field in enumerate(fields) if field.startswith(";;")), fields)
-
-
-def file_name(name: str) -> str:
-    """A user's name as one visible file or folder, with %-escapes for what a file system would not take."""
-    escaped = "".join(c if c.isprintable() and c not in '%/\\:*?"<>|' else quote(c, safe="") for c in name)
-    return f"%2E{escaped[1:]}" if escaped.startswith(".") else escaped

@@ -3,7 +3,8 @@
 from streamder.core.model.errors import InputError
 from streamder.core.model.ticks import to_span
 from streamder.formats.columns import to_seconds
-from streamder.formats.source import Paths, Problems, files_in, name_of, opened, without_comment
+from streamder.formats.files import Paths, files_in
+from streamder.formats.source import Problems, name_of, opened, without_comment
 
 
 def read_uem(paths: Paths) -> dict[str, list[tuple[float, float]]]:

@@ -9,7 +9,7 @@ from msgspec.structs import fields
 
 from streamder.core.model.errors import InputError, StreamderError, named_in_errors, printable
 from streamder.core.model.events import REFERENCE_SOURCE, Event, Name, SideEvent
-from streamder.core.model.settings import StreamSettings, check_uem
+from streamder.core.model.settings import SPANS, StreamSettings, check_spans
 from streamder.core.model.snapshot import Deferred, Measures, Snapshot
 
 MAX_MESSAGE_BYTES = 4 << 20
@@ -17,6 +17,7 @@ MAX_BATCH_EVENTS = 10_000
 
 
 Tags: TypeAlias = Annotated[dict[Name, Name], Meta(max_length=16)] | Annotated[list[Name], Meta(max_length=16)]
+_Spans: TypeAlias = Annotated[list[tuple[float, float]], Meta(max_length=10_000)]
 
 # Each of a stream's settings, but optional.
 _GivenSettings: Any = msgspec.defstruct(
@@ -35,13 +36,15 @@ class Open(
     forbid_unknown_fields=True,
     omit_defaults=True,
 ):
-    """Fixes a recording's settings. Those left out are the server's, and the two here have limits on the wire.
+    """Fixes a recording's settings. Those left out are the server's, and those named here have limits on the wire.
 
     With `run`, it also says that this run's producer has started, or started again.
     """
 
     recording: Name
-    uem: Annotated[list[tuple[float, float]], Meta(max_length=10_000)] | UnsetType | None = UNSET
+    uem: _Spans | UnsetType | None = UNSET
+    ignored: _Spans | UnsetType | None = UNSET
+    non_lexical: _Spans | UnsetType | None = UNSET
     mapping: Annotated[dict[Name, Name], Meta(max_length=1000)] | Literal["identity"] | UnsetType | None = UNSET
     run: Name | None = None
     system: Name | None = None
@@ -51,9 +54,7 @@ class Open(
         given = {
             name: value for name in StreamSettings.__struct_fields__ if (value := getattr(self, name)) is not UNSET
         }
-        if "uem" in given:
-            given["uem"] = check_uem(given["uem"])
-        return given
+        return given | {name: check_spans(given[name], name) for name in SPANS if name in given}
 
 
 class Delete(

@@ -11,7 +11,8 @@ import soxr
 from numpy.typing import NDArray
 
 from streamder.core.model.errors import InputError, shown
-from streamder.formats.source import Paths, file_faults, files_in
+from streamder.formats.files import Paths, files_in
+from streamder.formats.source import file_faults
 
 SUFFIXES = [".wav", ".flac", ".ogg", ".opus", ".mp3"]
 BLOCK_SECONDS = 8  # decoded at a time

@@ -10,25 +10,24 @@ from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 from streamder.client.producer import Producer, new_run_id
 from streamder.core.model.errors import InputError, StreamderError, counted, listed, shown
 from streamder.core.model.events import Event, check_system, to_reason
-from streamder.core.model.settings import DELAYS, Settings
+from streamder.core.model.settings import DELAYS, SPANS, Settings
 from streamder.core.model.ticks import FOREVER, SECOND, to_duration
 from streamder.core.model.turns import Turn, Turns
 from streamder.core.scoring.batch import FinishedRecording
-from streamder.core.scoring.rules import uem_ticks
+from streamder.core.scoring.rules import in_ticks
 from streamder.core.stream.evaluator import Evaluator
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, match
 from streamder.corpus.report import Report
 from streamder.corpus.scoring import score_matched
-from streamder.formats.columns import Corpus
 from streamder.formats.events import StoredRun
-from streamder.formats.source import FilePath, Paths, file_name
+from streamder.formats.files import FilePath, Paths, file_name
+from streamder.formats.recordings import Corpus
 from streamder.live.protocol import Open
 from streamder.runner.audio import AudioFile, find_audio
 from streamder.runner.feeding import Diarizer, Task
@@ -106,11 +105,7 @@ def match_audio(
     audio: Paths, reference: Any, uem: UemByRecording | None, given: dict[str, Any], skip_unmatched: bool
 ) -> Inputs:
     files = find_audio(audio)
-    if (
-        isinstance(reference, list)
-        and len(files) == 1
-        and not any(isinstance(item, str | PathLike) for item in reference)
-    ):
+    if isinstance(reference, list) and len(files) == 1 and all(isinstance(turn, tuple | list) for turn in reference):
         reference = dict.fromkeys(files, reference)
     no_run_yet = StoredRun(Turns.from_tuples([]), None, None, {})
     heard = Corpus.of_runs(dict.fromkeys(files, no_run_yet))
@@ -223,7 +218,7 @@ class _SystemRuns:
             plan.realtime,
             self._options,
         )
-        asked = {field: getattr(recording.settings, field) for field in (*self._inputs.given, "uem")}
+        asked = {field: getattr(recording.settings, field) for field in (*self._inputs.given, *SPANS)}
         opening = Open(name, **asked, run=self._id, system=self.name, tags=self._tags)
         with Recorder(opening, recording, self._folder.file(name) if self._folder else None, plan.url) as recorder:
 
@@ -249,7 +244,7 @@ def _doubts(recording: FinishedRecording, run: StoredRun) -> Iterator[str]:
         return
     if len(recording.reference) and not len(run.turns):
         yield "the system wrote no turn before it ended"
-    end = min(recording.reference.end, max([last for _, last in uem_ticks(recording.settings)], default=FOREVER))
+    end = min(recording.reference.end, max([last for _, last in in_ticks(recording.settings.uem)], default=FOREVER))
     if end > run.timing.end + SECOND:
         yield (
             f"the audio ends at {run.timing.end / SECOND:g} s, and the reference after that is missed, up to "

@@ -19,8 +19,9 @@ from streamder.core.scoring.batch import FinishedRecording
 from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.state import Limits
 from streamder.formats.events import StoredRun, holds_events
+from streamder.formats.files import file_name
 from streamder.formats.reading import read_turns
-from streamder.formats.source import file_faults, file_name
+from streamder.formats.source import file_faults
 from streamder.live.protocol import Message, Open
 from streamder.live.remote import RemoteSide
 
@@ -92,9 +93,8 @@ class Recorder:
                 self._producer.send(opening)
                 self._producer.flush()  # no turn may be scored under settings that were refused
         events: list[Event] = []
-        send_turns(
-            RemoteSide(events.append, opening.recording, REFERENCE_SOURCE, opening.run), self._reference.reference
-        )
+        side = RemoteSide(events.append, opening.recording, REFERENCE_SOURCE, opening.run)
+        send_turns(side, list(self._reference.reference))
         self.write(events)
         return self
 

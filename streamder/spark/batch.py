@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 from streamder.core.model.errors import InputError, named_in_errors, shown
 from streamder.core.model.results import Score
 from streamder.core.model.settings import Settings
-from streamder.corpus.matching import choose
+from streamder.corpus.pairing import choose, paired, pairing_notices
 from streamder.corpus.scoring import score_corpus
 from streamder.formats import fields
 from streamder.formats.columns import UNKNOWN_SPEAKER
@@ -34,7 +34,7 @@ def score(
     Settings(**settings)
     tables = {"reference": reference, "hypothesis": hypothesis} | ({} if uem is None else {"uem": uem})
     tables = {role: _standard(table, role) for role, table in tables.items()}
-    systems = _check_ids(tables, skip_unmatched)
+    systems = _match_ids(tables, skip_unmatched)
 
     rows = _gathered(tables, "reference")
     if uem is not None:
@@ -83,10 +83,10 @@ def _standard(table: DataFrame, role: str) -> DataFrame:
         if missing := [field for field in needed if field not in places]:
             raise InputError(f"no column for {' and '.join(missing)} among {shown(table.columns)}")
     chosen = {"system": sql.lit(_UNNAMED)}
-    for field, (index, in_milliseconds) in places.items():
+    for field, (index, per_second) in places.items():
         column = sql.col(f"`{table.columns[index].replace('`', '``')}`")
         if field in ("start", "end", "duration"):
-            chosen[field] = column.try_cast("double") / (1000 if in_milliseconds else 1)  # a null is refused by name
+            chosen[field] = column.try_cast("double") / (per_second or 1)  # a null is refused by name
         elif field == "speaker":
             chosen[field] = sql.when(~column.cast("string").isin("", UNKNOWN_SPEAKER), column.cast("string"))
         else:
@@ -96,8 +96,8 @@ def _standard(table: DataFrame, role: str) -> DataFrame:
     return table.select([column.alias(field) for field, column in chosen.items()])
 
 
-def _check_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
-    """Refuse ids that do not match, as `score_corpus` does. Returns the systems."""
+def _match_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
+    """Pair ids in the tables, or refuse them, as `score_corpus` does. Returns the systems."""
     found = {role: table.select(_keys(role)).distinct().collect() for role, table in tables.items()}
     for role, rows in found.items():
         if any(None in tuple(row) for row in rows):
@@ -105,14 +105,31 @@ def _check_ids(tables: dict[str, DataFrame], skip_unmatched: bool) -> list[str]:
     answered: defaultdict[str, list[str]] = defaultdict(list)
     for recording, system in found.pop("hypothesis"):
         answered[system].append(recording)
-    ids = {role: [row.recording for row in rows] for role, rows in found.items()}
-    systems = sorted(answered) or [_UNNAMED]
+    ids = {role: {row.recording for row in rows} for role, rows in found.items()}
+    remarks = []
+    if "uem" in ids and (pairs := paired(ids["reference"], ids["uem"])):
+        tables["uem"], ids["uem"] = _renamed(tables["uem"], list(pairs.items())), {pairs.get(n, n) for n in ids["uem"]}
+        remarks += pairing_notices("UEM", pairs)
+    systems, renamed = sorted(answered) or [_UNNAMED], []
     for system in systems:
+        pairs = paired(ids["reference"] | ids.get("uem", set()), set(answered[system]))
+        renamed += [(old, system, new) for old, new in pairs.items()]
         with named_in_errors(f"system {shown(system)}"):
-            _, notices = choose(ids["reference"], answered[system], ids.get("uem"), skip_unmatched)
-        for notice in notices:
-            warnings.warn(f"{system}: {notice}", stacklevel=3)
+            own = [pairs.get(name, name) for name in answered[system]]
+            _, notices = choose(ids["reference"], own, ids.get("uem"), skip_unmatched)
+        remarks += [f"{system}: {notice}" for notice in notices + pairing_notices("hypothesis", pairs)]
+    if renamed:
+        tables["hypothesis"] = _renamed(tables["hypothesis"], renamed)
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=3)
     return systems
+
+
+def _renamed(table: DataFrame, ids: Sequence[tuple[str, ...]]) -> DataFrame:
+    """`ids` have each recording, its system if the table has that column, and its new id."""
+    keys = [key for key in _keys("hypothesis") if key in table.columns]
+    joined = table.join(sql.broadcast(table.sparkSession.createDataFrame(ids, [*keys, "paired"])), keys, "left")
+    return joined.withColumn("recording", sql.coalesce("paired", "recording")).drop("paired")
 
 
 def _keys(role: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,19 @@ from pyspark.sql import functions as sql
 
 from streamder.core.model.errors import InputError, shown
 from streamder.core.model.ticks import SECOND
-from streamder.formats import rttm
 from streamder.formats.columns import times_in
+from streamder.formats.files import ending_of
+from streamder.formats.readers import rttm
 
 
 def read_rttm(session: SparkSession, path: str | PathLike[str]) -> DataFrame:
     """The turns of an RTTM file, or of every file in a folder, each line read as `streamder score` reads it."""
+    for hidden in Path(path).rglob("_*") if Path(path).is_dir() else ():
+        if ending_of(hidden) == ".rttm" or (hidden.is_dir() and any(hidden.rglob("*.rttm"))):
+            raise InputError(f"{hidden}: Spark passes over names that begin with _, so rename it")
     lines = session.read.text(fspath(path), recursiveFileLookup=True)
+    if len(lines.inputFiles()) > 1:
+        _require_one_file_each(lines)
     return lines.mapInPandas(
         partial(_turns, fspath(path)), "recording string, speaker string, start double, end double"
     )
@@ -31,16 +38,37 @@ def event_files(session: SparkSession, folder: str | PathLike[str], **options: A
     return files.select("value", sql.concat(written, sql.col("_metadata.file_path")).alias("offset"))
 
 
+def _require_one_file_each(lines: DataFrame) -> None:
+    """A recording may be in several files only if each has one speaker of its own."""
+    cells = sql.split(sql.trim("value"), r"\s+")
+    turns = lines.where(sql.upper(sql.get(cells, 0)) == "SPEAKER").select(
+        sql.get(cells, 1).alias("recording"), sql.get(cells, 7).alias("speaker"), "_metadata.file_path"
+    )
+    found = (
+        turns.distinct()
+        .groupBy("recording")
+        .agg(
+            sql.collect_set("file_path").alias("files"),
+            sql.count("*").alias("pairs"),
+            sql.size(sql.collect_set("speaker")).alias("speakers"),
+        )
+    )
+    if mixed := found.where("size(files) > 1 and (pairs > size(files) or speakers < size(files))").first():
+        raise InputError(
+            f"recording {shown(mixed.recording)} is in {', '.join(sorted(mixed.files)[:5])}, and files are never "
+            "merged: give one run at a time, with its own id for each recording"
+        )
+
+
 def _turns(path: str, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     for batch in batches:
         lines = batch["value"].tolist()
         refuse = partial(_refuse, path, lines)
         for columns in rttm.parse(lines, refuse):
-            if columns.lines:
-                starts, ends = times_in(columns, refuse) / SECOND
-                yield pd.DataFrame(
-                    {"recording": columns.recordings, "speaker": columns.speakers, "start": starts, "end": ends}
-                )
+            starts, ends = times_in(columns, refuse) / SECOND
+            yield pd.DataFrame(
+                {"recording": columns.recordings, "speaker": columns.speakers, "start": starts, "end": ends}
+            )
 
 
 def _refuse(path: str, lines: list[str], number: int, cause: object) -> None:

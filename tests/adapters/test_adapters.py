@@ -1,4 +1,7 @@
+import doctest
 import json
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -145,12 +148,9 @@ def test_the_makers_own_models_accept_the_messages(meeting):
         ),
     ]:
         assert run(reference, adapter, map(validated, messages(turns))) == run(reference, adapter, messages(turns))
-    for message in vendors.speechmatics(turns):
-        if "results" in message:
-            found = speechmatics.TranscriptResult.from_message(message).results
-            assert [r.alternatives[0].speaker for r in found] == [
-                r["alternatives"][0]["speaker"] for r in message["results"]
-            ]
+    messages = list(vendors.speechmatics(turns))
+    objects = [speechmatics.TranscriptResult.from_message(each) if "results" in each else each for each in messages]
+    assert run(reference, adapters.Speechmatics, objects) == run(reference, adapters.Speechmatics, messages)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_the_makers_own_models_accept_the_messages(meeting):
         (adapters.Deepgram, {}, "{", "not JSON"),
         (adapters.Deepgram, {}, {"type": "Results", "start": 0}, "duration"),
         (adapters.Speechmatics, {}, {"type": "Results"}, "no 'message'"),
-        (adapters.AssemblyAI, {}, {"type": "SpeakerRevision", "revisions": [{"turn_order": 3}]}, "turn 3"),
+        (adapters.AssemblyAI, {}, {"type": "SpeakerRevision", "revisions": [{}]}, "turn_order"),
         (adapters.FrameProbabilities, {"frame": 0.08}, [[2.5, 0]], "2.5 is not a probability"),
         (adapters.FrameProbabilities, {"frame": 0.08}, [0.5], "frames × speakers"),
     ],
@@ -179,3 +179,48 @@ def test_a_pause_is_filled_after_a_revision_as_without_one():
     for message in (word(0, "A", 0, 1000), word(1, "A", 1000, 1300), revision, word(2, "B", 1300, 2000)):
         hear(message)
     assert live.finish().der == 0
+
+
+def recipe(name):
+    """A class as docs/producers.md has it."""
+    page = (Path(__file__).parents[2] / "docs/producers.md").read_text("utf-8")
+    [example] = [each for each in doctest.DocTestParser().get_examples(page) if f"class {name}(" in each.source]
+    assert len(example.source.splitlines()) <= 15
+    exec(example.source, names := {"adapters": adapters})
+    return names[name]
+
+
+def livekit_events(messages, with_sdk):
+    event = data = SimpleNamespace
+
+    def word(**given):
+        return SimpleNamespace(**{"speaker_id": None, "start_time": object(), "end_time": object()} | given)
+
+    if with_sdk:
+        stt = pytest.importorskip("livekit.agents.stt", reason="livekit-agents is not installed")
+        from livekit.agents.types import TimedString as word
+
+        def event(type, alternatives):
+            return stt.SpeechEvent(stt.SpeechEventType(type), alternatives=alternatives)
+
+        data = stt.SpeechData
+    for message in messages:
+        best = [data(**each | {"words": [word(**w) for w in each["words"]]}) for each in message["alternatives"]]
+        yield event(type=message["type"], alternatives=best)
+
+
+@pytest.mark.parametrize("with_sdk", [False, True])
+@pytest.mark.parametrize("name", ["LiveKit", "LiveKit without word times", "Soniox"])
+def test_the_recipes_for_other_services(meeting, name, with_sdk):
+    reference, turns = meeting
+    turns = [(None if speaker == 2 else speaker, a, b) for speaker, a, b in turns]
+    if name != "Soniox":
+        messages = list(livekit_events(vendors.livekit(turns, timed_words=name == "LiveKit"), with_sdk))
+    elif with_sdk:
+        types = pytest.importorskip("soniox.types", reason="soniox is not installed")
+        messages = [types.RealtimeEvent.model_validate(each).model_dump() for each in vendors.soniox(turns)]
+    else:
+        messages = vendors.soniox(turns)
+    final = run(reference, recipe(name.split()[0]), messages)
+    words = [(s, a / 1000, b / 1000) for _, group in vendors.utterances(turns) for s, a, b in group]
+    assert parts(final) == expected(reference, joined(words, 0.5))

@@ -116,3 +116,35 @@ def pyannoteai(turns):
         change = {"type": f"diarization_speaker_{kind}", "data": {"timestamp": time, "speaker": speaker}}
         yield from [change] * (1 + (index % 7 == 0))
         yield {"type": "heartbeat", "data": {"last_predicted_timestamp": time}}
+
+
+def livekit(turns, timed_words=True):
+    """As the keyword arguments of its classes. Without word times, each word is a phrase of its own."""
+
+    def event(kind, words):
+        listed = [
+            {"text": "so", "speaker_id": None if s is None else str(s), "start_time": a / 1000, "end_time": b / 1000}
+            for s, a, b in words
+        ]
+        whole = {"language": "en", "text": "so", "speaker_id": None} if timed_words else {"language": "en"} | listed[0]
+        return {"type": kind, "alternatives": [whole | {"words": listed if timed_words else [{"text": "so"}]}]}
+
+    for _, words in utterances(turns):
+        yield {"type": "start_of_speech", "alternatives": []}
+        yield from [event("interim_transcript", guess) for guess in guesses(words) if guess]
+        yield from [event("final_transcript", some) for some in ([words] if timed_words else [[w] for w in words])]
+
+
+def soniox(turns):
+    def tokens(words, final):
+        return [
+            {"text": "so", "start_ms": a, "end_ms": b, "is_final": final} | ({} if s is None else {"speaker": str(s)})
+            for s, a, b in words
+        ]
+
+    for start, words in utterances(turns):
+        reached = 1000 * (start + 10)
+        yield {"tokens": tokens(guesses(words)[0], False), "final_audio_proc_ms": 1000 * start}
+        ending = [{"text": "<end>", "is_final": True}, *tokens([(1, reached + 100, reached + 900)], False)]
+        yield {"tokens": tokens(words, True) + ending, "final_audio_proc_ms": reached}
+    yield {"tokens": [], "finished": True}

@@ -19,12 +19,22 @@ from streamder.core.scoring.blocks import Blocks
 from streamder.core.stream.buffer import Buffer
 from streamder.core.stream.side import Side
 
+PLAIN = {"collar": 0, "regions": "all", "non_lexical": ()}
+
+
+def with_spans_left_out(rng, settings, length):
+    for name in ("ignored", "non_lexical"):
+        if rng.random() < 0.25:
+            starts = [rng.randrange(length) for _ in range(rng.randint(1, 5))]
+            settings[name] = [(start, start + rng.choice([1, 4, 30])) for start in starts]
+    return settings
+
 
 def least_error(talking, turns, end, settings):
     """The parts under the kindest of the mappings that the convention allows."""
     if settings["convention"] == "default":
         return oracle.parts(talking)
-    pairs = oracle.shared(oracle.instants(*turns, end, **settings | {"collar": 0, "regions": "all"}))
+    pairs = oracle.shared(oracle.instants(*turns, end, **settings | PLAIN))
     scored = oracle.shared(talking)
     best = max(
         oracle.mappings(pairs), key=lambda mapping: (oracle.matched(pairs, mapping), oracle.matched(scored, mapping))
@@ -35,11 +45,13 @@ def least_error(talking, turns, end, settings):
 def check_result(result, turns, end, settings):
     """Returns the scored units."""
     talking = oracle.instants(*turns, end, **settings)
-    plain = oracle.instants(*turns, end, **settings | {"collar": 0, "regions": "all"})
+    plain = oracle.instants(*turns, end, **settings | PLAIN)
     assert in_units(result) == oracle.parts(talking, result.mapping) == least_error(talking, turns, end, settings)
     assert set(result.mapping.items()) <= set(oracle.shared(talking if settings["convention"] == "default" else plain))
     if result.settings.details:
         expected = oracle.diagnostics(talking, plain)
+        if expected["jer"] is None and settings["convention"] == "dscore":
+            expected["jer"] = float(any(hyps - {None} for _, hyps in plain.values()))
         assert {name: getattr(result, name) for name in expected} == pytest.approx(expected)
     return talking
 
@@ -47,7 +59,7 @@ def check_result(result, turns, end, settings):
 @pytest.mark.parametrize("seed", range(300))
 def test_score_equals_the_oracle(seed):
     rng = random.Random(seed)
-    settings = random_settings(rng, 150)
+    settings = with_spans_left_out(rng, random_settings(rng, 150), 150)
     turns = random_turns(rng, "reference", 150), random_turns(rng, "hypothesis", 150)
 
     result = streamder.score(*in_seconds(turns), **settings_in_seconds(settings), details=True)
@@ -56,7 +68,7 @@ def test_score_equals_the_oracle(seed):
     for regions in ("nonoverlap", "single", "overlap"):
         part = oracle.instants(*turns, 300, **settings | {"regions": regions})
         assert in_units(getattr(result, regions)) == least_error(part, turns, 300, settings)
-    uncollared = oracle.parts(oracle.instants(*turns, 300, **settings | {"collar": 0}))[0]
+    uncollared = oracle.parts(oracle.instants(*turns, 300, **settings | {"collar": 0, "non_lexical": ()}))[0]
     assert result.collar_removed == pytest.approx(uncollared * UNIT - result.total)
 
     pairs = oracle.shared(talking)
@@ -98,7 +110,7 @@ def test_every_snapshot_equals_the_oracle(seed, monkeypatch):
     monkeypatch.setattr(Blocks, "most_turns", rng.choice([2, 6, 12, 100]))
     monkeypatch.setattr(Side, "commit_every", rng.choice([1, 7, 100]))
     monkeypatch.setattr(Buffer, "long", [50_000, 60_000_000][seed % 2])
-    settings, lateness = random_settings(rng, 200), rng.choice([0, 0, 4])
+    settings, lateness = with_spans_left_out(rng, random_settings(rng, 200), 200), rng.choice([0, 0, 4])
     history, how_often = rng.choice([None, None, 20, 60]), rng.choice([1, 1, 0.3, 0.05])
     chosen = settings_in_seconds(settings) | {"details": rng.random() < 0.5}
     live = streamder.Evaluator(**chosen, lateness=in_seconds(lateness), history=in_seconds(history))
@@ -163,3 +175,26 @@ def test_recordings_too_long_or_crowded_to_share_a_pass_are_scored_apart():
     report = streamder.score_corpus(reference, hypothesis)
 
     assert [result.der for result in report.recordings.values()] == [0.25, 0.5, 0, 0.5]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_labels_mapped_to_one_speaker_are_one_speaker(seed):
+    rng = random.Random(seed)
+    settings, mapping = random_settings(rng, 150), {"w": "A", "x": "A", "y": "B", "z": rng.choice("ABC")}
+    reference = random_turns(rng, "reference", 150)
+    edges = {label: sorted(rng.sample(range(150), 8)) for label in mapping}
+    hypothesis = [(label, *own[at : at + 2]) for label, own in edges.items() for at in range(0, 8, 2)]
+    talking = oracle.instants(reference, [(mapping[label], *span) for label, *span in hypothesis], 300, **settings)
+    expected = oracle.parts(talking, {label: label for label in "ABC"})
+    chosen = settings_in_seconds(settings) | {"mapping": mapping, "details": True}
+
+    batch = streamder.score(in_seconds(reference), in_seconds(hypothesis), **chosen)
+    live = streamder.Evaluator(**chosen)
+    streamder.send_turns(live.reference, in_seconds(reference))
+    for time, label, index in sorted((time, label, at) for label, own in edges.items() for at, time in enumerate(own)):
+        (live.hypothesis.stop if index % 2 else live.hypothesis.start)(label, time * UNIT)
+        live = streamder.Evaluator.from_bytes(live.to_bytes())
+
+    final = live.finish()
+    assert in_units(batch) == in_units(final) == expected
+    assert (batch.mapping, batch.speakers) == (final.mapping, final.speakers)

@@ -127,7 +127,8 @@ def test_which_recordings_count():
     mistyped = {"reference": {"a": turns, "z": turns}, "hypothesis": {"A": turns}}
     with pytest.raises(InputError, match="has 'A', which the reference has not, and lacks 'a', 'z'"):
         streamder.score_corpus(**mistyped, uem={"a": span, "z": span})
-    assert list(streamder.score_corpus(**mistyped, uem={"a": span}, skip_unmatched=True).recordings) == ["a"]
+    extra = {"reference": {"a": turns, "z": turns}, "hypothesis": {"a": turns, "A": turns}}
+    assert list(streamder.score_corpus(**extra, uem={"a": span}, skip_unmatched=True).recordings) == ["a"]
     with pytest.raises(InputError, match="nothing to score"):
         streamder.score_corpus({}, {})
 
@@ -136,8 +137,8 @@ def test_a_fixed_mapping_is_not_improved():
     assert streamder.score(REFERENCE, HYPOTHESIS, mapping={"x": "B", "q": "A"}).confusion == 5
     named = streamder.score(REFERENCE, [("B", 0, 5), ("A", 5, 7)], mapping="identity", details=True)
     assert (named.confusion, named.single.confusion, named.mapping) == (6, 6, {"B": "B"})
-    with pytest.raises(InputError, match="2 labels map to 'A'"):
-        streamder.score(REFERENCE, HYPOTHESIS, mapping={"x": "A", "y": "A"})
+    joined = streamder.score(REFERENCE, HYPOTHESIS, mapping={"x": "A", "y": "A"})
+    assert (joined.confusion, joined.mapping) == (2, {"x+y": "A"})
 
 
 def test_jer_solves_its_own_mapping():
@@ -163,7 +164,7 @@ def test_a_likely_slip_in_the_settings_earns_a_notice(settings, notice):
         (lambda: streamder.Evaluator(limits=streamder.Limits(speakers=10**6)), "at most 32,768"),
         (lambda: streamder.compare({"one": streamder.score(REFERENCE, HYPOTHESIS)}), "score_corpus"),
         (lambda: streamder.score(REFERENCE, HYPOTHESIS, uem="all.uem"), "read_uem"),
-        (lambda: streamder.score(REFERENCE, [{"speaker": "x", "start": 0, "end": 5}]), "must be .speaker, start, end"),
+        (lambda: streamder.score(REFERENCE, [{"who": "x", "start": 0, "end": 5}]), "'who'.*fields="),
     ],
 )
 def test_a_newcomers_mistake_gets_advice(call, advice):

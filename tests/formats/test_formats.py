@@ -55,10 +55,10 @@ def test_every_format_gives_the_same_turns(name, ending, write):
         ("a.csv", 'speaker,start,end\nA,0,"1,234"\n', "line 2: '1,234' could be a fraction or thousands"),
         ("a.csv", "speaker;start;end\nA;0,5;1.234\n", "line 2: '1.234' could be"),
         ("a.csv", 'speaker,start,end\n"A,0,1\nB,1,2\n', "broken quoting"),
-        ("a.csv", "speaker,start,end\nA,0\n", "line 2: end '' is not a number"),
+        ("a.csv", "speaker,start,end\nA,0\n", "line 2: end is missing"),
         ("a.csv", "speaker,start,end\n,0,1\n", "line 2: a reference turn needs a speaker"),
         ("a.rttm", ";; nothing\n", "no turns"),
-        ("a.txt", "Dear diary\n", "no turns recognised"),
+        ("a.txt", "Dear diary\n", "no other format that is known; a line has 1: 'Dear', 2: 'diary'"),
         ("a.txt", "#DIV/0!\t1\tA\n1\t2\tB\n", "line 1: start"),
         ("a.txt", "1 234,5\t1 235\tA\n", "line 1: start"),
         ("a.lab", "0 1\n", "line 1: 2 fields"),
@@ -68,7 +68,7 @@ def test_every_format_gives_the_same_turns(name, ending, write):
             '[{"speaker": "A", "start": 0, "end": 1}, {"speaker": "A", "end": 1}]',
             "segment 2: start is missing",
         ),
-        ("a.json", '{"text": "hello"}', "not SegLST or WhisperX"),
+        ("a.json", '{"text": "hello"}', "among 'text'"),
     ],
 )
 def test_a_refusal_names_file_and_cause(name, text, cause, write):

@@ -10,7 +10,6 @@ from streamder.cli.results import show_ranking
 from streamder.core.model.errors import InputError, named_in_errors, shown
 from streamder.core.model.settings import Settings
 from streamder.corpus.matching import match
-from streamder.formats.reading import read_turns
 from streamder.formats.times import read_times
 from streamder.formats.uem import read_uem
 
@@ -28,14 +27,15 @@ def run(arguments: Namespace) -> int:
     references, hypotheses = options.files(arguments)
     paths, settings, systems = _named(hypotheses), Settings(**options.settings(arguments)), {}
     with progress("Reading") as show:
-        reference = read_turns(references, is_reference=True)
+        reference = options.read_side(arguments, "reference", references)
         uem = read_uem(arguments.uem) if arguments.uem else None
         times = read_times(arguments.times) if arguments.times else None
         if times and None in times:
             raise InputError(f"{arguments.times} needs a system column")
         for system, path in paths.items():
             with named_in_errors(f"system {shown(system)}"):
-                systems[system] = match(reference, path, settings, uem, arguments.skip_unmatched)
+                hypothesis = options.read_side(arguments, "hypothesis", path)
+                systems[system] = match(reference, hypothesis, settings, uem, arguments.skip_unmatched)
             show(len(systems), len(paths))
     return show_ranking(arguments, systems, times)
 

@@ -10,9 +10,10 @@ from streamder.cli import options
 from streamder.cli.console import tell
 from streamder.core.model.errors import InputError, counted, listed, shown
 from streamder.core.model.events import REFERENCE_SOURCE
-from streamder.formats import rttm
 from streamder.formats.events import final_turns
-from streamder.formats.source import file_faults, file_name
+from streamder.formats.files import file_name
+from streamder.formats.readers import rttm
+from streamder.formats.source import file_faults
 from streamder.live.protocol import is_hypothesis
 from streamder.live.recording import Recording
 from streamder.live.runs import Run

@@ -10,7 +10,7 @@ from streamder.client.playback import play, recorded, steps
 from streamder.client.producer import Producer, new_run_id
 from streamder.core.model.errors import InputError, counted
 from streamder.core.model.events import REFERENCE_SOURCE, check_system
-from streamder.core.model.settings import Settings
+from streamder.core.model.settings import SPANS, Settings
 from streamder.corpus.matching import match
 from streamder.formats.source import opened
 from streamder.live.protocol import Open, Request, decode_lines
@@ -47,7 +47,12 @@ def _play_turns(arguments: Namespace) -> None:
     references, hypotheses = options.files(arguments)
     system = arguments.system or options.system_name(hypotheses[0])
     check_system(system)
-    recordings, _, notices, *_ = match(references, hypotheses, Settings(), arguments.uem, arguments.skip_unmatched)
+    corpora = (
+        options.read_side(arguments, "reference", references),
+        options.read_side(arguments, "hypothesis", hypotheses),
+    )
+    given = options.settings(arguments)
+    recordings, _, notices, *_ = match(*corpora, Settings(**given), arguments.uem, arguments.skip_unmatched)
     tell("notice", *notices)
 
     with Producer(arguments.url) as producer, progress("Playing") as show:
@@ -56,8 +61,7 @@ def _play_turns(arguments: Namespace) -> None:
         for recording, (reference, hypothesis, own) in recordings.items():
             duration = max([end for side in (reference, hypothesis) for _, _, end in side], default=0.0)
             longest = max(longest, duration)
-            settings = options.settings(arguments)
-            settings["uem"] = own.uem
+            settings = given | {name: getattr(own, name) for name in SPANS}
             openings.append(Open(recording, **settings, run=run, system=system))
             sides.append(steps(recording, REFERENCE_SOURCE, reference, duration, run=run))
             sides.append(steps(recording, system, hypothesis, duration, arguments.rtf, run=run))

@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "-r", "--reference", nargs="+", action="extend", required=True, metavar="REF", help="the true turns"
     )
+    options.add_reading(group, "reference")
     options.add_matching(group)
 
     group, usual = parser.add_argument_group("running"), Plan()
@@ -69,8 +70,9 @@ def run(arguments: Namespace) -> int:
     if arguments.shell is None and not re.fullmatch(r".+:\w+", arguments.function):
         raise InputError(f"name the function as FILE.py:NAME or MODULE:NAME, not {shown(arguments.function)}")
     systems = sweep(arguments.system or _default_name(arguments), arguments.set, as_text=arguments.shell is not None)
+    reference = options.read_side(arguments, "reference", arguments.reference)
     inputs = match_audio(
-        arguments.audio, arguments.reference, arguments.uem, options.settings(arguments), arguments.skip_unmatched
+        arguments.audio, reference, arguments.uem, options.settings(arguments), arguments.skip_unmatched
     )
     diarizer = arguments.function if arguments.shell is None else Command(arguments.shell)
 

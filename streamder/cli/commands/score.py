@@ -35,7 +35,11 @@ def run(arguments: Namespace) -> int:
         settings = {"convention": "md-eval", **settings, "details": True}
     with progress("Scoring") as show:
         references, hypotheses = options.files(arguments)
-        matched = match(references, hypotheses, Settings(**settings), arguments.uem, arguments.skip_unmatched)
+        sides = (
+            options.read_side(arguments, "reference", references),
+            options.read_side(arguments, "hypothesis", hypotheses),
+        )
+        matched = match(*sides, Settings(**settings), arguments.uem, arguments.skip_unmatched)
         report = score_matched(matched, _times(arguments.times) if arguments.times else None, show, arguments.delays)
         clock = clock_offset(matched, arguments.clock_check) if arguments.clock_check else None
     if clock:

@@ -68,6 +68,23 @@ def joined(spans: Iterable[tuple[int, int]]) -> list[list[int]]:
     return result
 
 
+def without(spans: Iterable[tuple[int, int]], holes: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The time in the spans and in none of the holes, in order."""
+    ahead, result = joined(holes)[::-1], []
+    for start, end in joined(spans):
+        while ahead and ahead[-1][0] < end:
+            first, last = ahead[-1]
+            if start < first:
+                result.append((start, first))
+            start = max(start, last)
+            if last > end:
+                break
+            ahead.pop()
+        if start < end:
+            result.append((start, end))
+    return result
+
+
 def widened(spans: Spans, frame: int) -> Spans:
     """Starts moved back and ends moved on to the grid. Speaker bits are kept."""
     starts, ends = spans & TIME_MASK

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamder.core.model.percentiles import Histogram, Percentiles
-from streamder.core.model.settings import BY_REGION, Settings
+from streamder.core.model.settings import BY_REGION, Convention, Settings
 
 
 class Frames(NamedTuple):
@@ -28,8 +28,11 @@ class Ratios(NamedTuple):
     coverage: tuple[float, float]
     jer: tuple[float, float]
 
-    def rates(self) -> dict[str, Any]:
-        return {name: ratio(*both) for name, both in zip(self._fields, self, strict=True)}
+    def rates(self, convention: Convention) -> dict[str, Any]:
+        rates = {name: ratio(*both) for name, both in zip(self._fields, self, strict=True)}
+        if convention == "dscore" and rates["jer"] is None:  # with no reference speech, any hypothesis is all wrong
+            rates["jer"] = 0.0 if rates["purity"] is None else 1.0
+        return rates
 
 
 class SpeakerScore(msgspec.Struct, frozen=True):

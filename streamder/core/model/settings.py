@@ -1,6 +1,6 @@
 """The choices behind a score."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -15,8 +15,10 @@ Regions: TypeAlias = Literal["all", "nonoverlap", "single", "overlap"]
 Convention: TypeAlias = Literal["default", "md-eval", "dscore"]
 FixedMapping: TypeAlias = dict[str, str] | Literal["identity"]
 Uem: TypeAlias = Iterable[tuple[float, float]]
+TimeSpans: TypeAlias = tuple[tuple[float, float], ...]
 
 REGIONS: tuple[Regions, ...] = get_args(Regions)
+SPANS = ("uem", "ignored", "non_lexical")  # the settings that each recording has of its own
 BY_REGION = REGIONS[1:]  # each gets a score of its own in the diagnostics
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 DAY = 86400.0
@@ -28,11 +30,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     collar: float = 0.0
     regions: Regions = "all"
-    uem: tuple[tuple[float, float], ...] | Literal["per recording"] | None = None
+    uem: TimeSpans | Literal["per recording"] | None = None
     frame: float | None = None
     convention: Convention = "default"
     details: bool = False
     mapping: FixedMapping | None = None
+    ignored: TimeSpans | None = None
+    non_lexical: TimeSpans | None = None
 
     def __post_init__(self) -> None:
         _check_width(self.collar, "collar")
@@ -46,7 +50,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         if isinstance(self.mapping, dict):
             force_setattr(self, "mapping", self.mapping.copy())
         if self.uem is not None and not (isinstance(self.uem, str) and self.uem == "per recording"):
-            force_setattr(self, "uem", check_uem(self.uem))
+            force_setattr(self, "uem", check_spans(self.uem, "uem"))
+        if self.ignored is not None or self.non_lexical is not None:
+            for name in SPANS[1:]:
+                force_setattr(self, name, check_spans(getattr(self, name), name))
 
     @classmethod
     def of(cls, settings: "Settings | None" = None, **changes: Any) -> Self:
@@ -61,6 +68,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         if self.uem == "per recording":
             raise InputError("these are the settings of a corpus: give uem= with this recording's spans, or None")
         return self
+
+    def joined_labels(self) -> dict[str, str]:
+        """Hypothesis labels that a fixed mapping takes to one speaker are one speaker, called `x+y`."""
+        if not isinstance(self.mapping, dict):
+            return {}
+        groups = defaultdict(list)
+        for label, partner in sorted(self.mapping.items()):
+            groups[partner].append(label)
+        return {label: "+".join(group) for group in groups.values() if len(group) > 1 for label in group}
 
     def _make_plain(self, *names: str) -> None:
         """JSON takes no numpy number."""
@@ -81,7 +97,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
-        return msgspec.structs.asdict(self)
+        """`ignored` and `non_lexical` are there only if they are set."""
+        values = msgspec.structs.asdict(self)
+        for name in SPANS[1:]:
+            if values[name] is None:
+                del values[name]
+        return values
 
 
 class StreamSettings(Settings, frozen=True, kw_only=True):
@@ -101,22 +122,22 @@ class StreamSettings(Settings, frozen=True, kw_only=True):
         self._make_plain("lateness", "history")
 
 
-def check_uem(uem: Any) -> tuple[tuple[float, float], ...] | None:
+def check_spans(given: Any, name: str) -> TimeSpans | None:
     """The spans in time order, cut at 0."""
-    if uem is None:
+    if given is None:
         return None
-    if isinstance(uem, (str, PathLike)):
-        raise InputError("uem is one recording's (start, end) spans: take them from read_uem, or use score_corpus")
+    if isinstance(given, (str, PathLike)):
+        raise InputError(f"{name} is one recording's (start, end) spans: take them from read_uem, or use score_corpus")
     try:
-        spans = sorted([to_span(start, end) for start, end in uem])
+        spans = sorted([to_span(start, end) for start, end in given])
     except InputError as error:
-        raise InputError(f"uem: {error}") from None
+        raise InputError(f"{name}: {error}") from None
     except (TypeError, ValueError):
-        raise InputError(f"uem must be a list of (start, end) spans, not {shown(uem)}") from None
+        raise InputError(f"{name} must be a list of (start, end) spans, not {shown(given)}") from None
     lasting = [(max(start, 0) / SECOND, end / SECOND) for start, end in spans if end > max(start, 0)]
-    if not lasting:
-        raise InputError(f"uem {shown(uem)} covers no time, so nothing would be scored")
-    return tuple(lasting)
+    if name == "uem" and not lasting:
+        raise InputError(f"uem {shown(given)} covers no time, so nothing would be scored")
+    return tuple(lasting) or None
 
 
 def _check_width(seconds: float, name: str) -> int:
@@ -136,6 +157,3 @@ def _check_mapping(mapping: object) -> None:
         raise InputError(
             f'mapping must be "identity" or {{"hypothesis label": "reference label"}}, not {shown(mapping)}'
         )
-    for label, uses in Counter(mapping.values()).most_common(1):
-        if uses > 1:
-            raise InputError(f"mapping must be one to one, but {uses} labels map to {shown(label)}")

@@ -1,6 +1,6 @@
 """Speaker labels and the small integers that stand for them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from numbers import Integral
 from typing import NoReturn, TypeAlias
@@ -51,6 +51,12 @@ class Speakers:
         copied = Speakers(self.labels, self.limit)
         copied._in_order = self._in_order
         return copied
+
+    def renamed(self, names: Mapping[str, str]) -> tuple["Speakers", Ints]:
+        """The speakers under new names, of which several may be the same, and the new code for each old one."""
+        labels = [label and names.get(label, label) for label in self.labels]
+        speakers = Speakers(labels, self.limit)
+        return speakers, np.array([speakers.codes[label] for label in labels], np.int64)
 
     def in_order(self) -> tuple[list[str], Ints]:
         """The known speakers' labels, sorted, and their codes."""

@@ -1,7 +1,8 @@
 """Turns as users give them, checked; and notices about those that were mended."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeAlias
 
@@ -19,6 +20,11 @@ MANY_TOUCHING = 10
 
 class Turns:
     """Iterates as (speaker, start, end). `empty` and `cut` count the turns that were dropped or cut at 0."""
+
+    # What a reader has to add.
+    notices: tuple[str, ...] = ()
+    marks: Mapping[str, Spans] = {}  # spans that are no turns, by their kind
+    guessed = False  # they were read with no word from the user on what the input holds
 
     def __init__(self, speakers: Speakers, codes: Ints, times: Spans, bounds: tuple[int, int] | None = None) -> None:
         """`bounds` are the least and the greatest time, if they are known already."""
@@ -43,8 +49,6 @@ class Turns:
             names, starts, ends = zip(*rows, strict=True) if rows else ((), (), ())
         except (TypeError, ValueError):
             _refuse(rows)
-        if rows and isinstance(rows[0], dict):  # those were its keys
-            raise InputError(f"turn 1 must be (speaker, start, end), not {shown(rows[0])}")
         return cls.from_columns(names, starts, ends)
 
     @classmethod
@@ -81,6 +85,16 @@ class Turns:
 
     def __repr__(self) -> str:
         return f"<{len(self)} turns of {len(self.speakers.labels)} speakers>"
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        turns = copy(self)
+        turns.speakers, codes = self.speakers.renamed(names)
+        turns.edges = (self.edges & TIME_MASK) + (codes[self.edges[0] >> TIME_BITS] << TIME_BITS)
+        return turns
+
+    def speech(self) -> int:
+        """The turns' lengths summed, in ticks."""
+        return int(np.sum(self.edges[1] - self.edges[0], dtype=np.float64))
 
     def touching(self) -> int:
         """How many turns begin just as the same speaker's last one ends."""

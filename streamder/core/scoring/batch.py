@@ -1,8 +1,8 @@
-"""FinishedRecording recordings, laid end to end so that one pass of the kernel counts many."""
+"""Finished recordings, laid end to end so that one pass of the kernel counts many."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,14 +15,18 @@ from streamder.core.scoring import kernel
 from streamder.core.scoring.blocks import split_in_time
 from streamder.core.scoring.diagnostics import solve
 from streamder.core.scoring.mapping import SpeakerMapping
-from streamder.core.scoring.rules import Rules, uem_ticks
+from streamder.core.scoring.rules import Rules, in_ticks
 from streamder.core.scoring.tally import Shape, Tallies, new_tallies
 
 
 class FinishedRecording(NamedTuple):
     reference: Turns
     hypothesis: Turns
-    settings: Settings  # with its own UEM
+    settings: Settings  # with its own spans
+
+    def with_hypothesis(self, turns: Turns) -> Self:
+        labels = self.settings.joined_labels()
+        return self._replace(hypothesis=turns.renamed(labels) if labels else turns)
 
 
 class SharedPass:
@@ -47,7 +51,7 @@ class SharedPass:
         if rules.follows_reference:
             uem = [extent(reference.edges) if len(reference) else (end, end + 1)]
         else:
-            uem = uem_ticks(settings) or [(0, end + 1)]
+            uem = in_ticks(settings.uem) or [(0, end + 1)]
         # Room for a collar and the grid, so that nothing reaches from one slot into the UEM of another.
         slot = max(self._slot, rules.ceil(max(end, *[last for _, last in uem]) + rules.collar) + 2 * rules.frame)
         count, turns = count + 1, self._turns + len(reference) + len(hypothesis)
@@ -81,17 +85,20 @@ class SharedPass:
 
 
 def _passes(recordings: Iterable[FinishedRecording], settings: Settings) -> Iterator[SharedPass]:
-    together = SharedPass(settings)
+    together, sharing = SharedPass(settings), True
     for recording in recordings:
-        while not together.take(recording):
-            yield together
-            together = SharedPass(settings)
+        alone = recording.settings.ignored or recording.settings.non_lexical  # as it needs rules of its own
+        if alone or not sharing or not together.take(recording):
+            if together.recordings:
+                yield together
+            together, sharing = SharedPass(recording.settings if alone else settings), not alone
+            together.take(recording)
     if together.recordings:
         yield together
 
 
 def score_finished(recordings: Iterable[FinishedRecording], settings: Settings) -> Iterator[Result]:
-    """The recordings share `settings`, but for their UEMs."""
+    """The recordings share `settings`, but for their spans."""
     for together in _passes(recordings, settings):
         rules, tallies = together.rules, together.count()
         tally = tallies[rules.scored]
@@ -108,6 +115,9 @@ def _notices(recording: FinishedRecording, total: float, mapping: SpeakerMapping
     touching = reference.touching() if settings.collar else 0
     notices = turn_notices("reference", len(reference), reference.empty, reference.cut, touching)
     notices += turn_notices("hypothesis", len(hypothesis), hypothesis.empty, hypothesis.cut)
+    if reference.notices or hypothesis.notices:
+        notices += (*[f"reference: {each}" for each in reference.notices],)
+        notices += (*[f"hypothesis: {each}" for each in hypothesis.notices],)
     if not total and len(reference) and settings.regions == "all":
         notices += ("no reference speech is left to score: check the UEM, and that the collar is in seconds",)
     elif (

@@ -24,7 +24,7 @@ def diagnose(
     removed = ((tallies[rules.without_collar].sums[1] - scored.sums[1]) / SECOND).tolist()
     shared = shared_seconds(scored, speaker_pairs)
     for index, ratios in enumerate(_ratios(scored, tallies[PLAIN], speaker_pairs)):
-        yield ratios.rates() | {
+        yield ratios.rates(rules.settings.convention) | {
             "ratios": ratios,
             "nonoverlap": Score(*nonoverlap.seconds(alone[index], index)),
             "single": Score(*single.seconds(alone[index], index)),

@@ -70,7 +70,7 @@ class Sweep:
         self.talking: Ints = table[:3]  # the lesser of |R| and |H|, |R|, and |H|
         np.minimum(sums[0], sums[1], out=self.talking[0])
         self._in_uem = sums[2] > 0
-        self._clear = sums[2] > 1 if rules.collar else self._in_uem
+        self._clear = sums[2] > 1 if rules.scored.collar else self._in_uem
 
     def scored(self, layer: Layer) -> NDArray[np.bool_]:
         """Which frames the layer scores."""

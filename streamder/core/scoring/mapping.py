@@ -40,6 +40,8 @@ def mappings(
     """Each recording's mapping, for a layer that is scored on its own."""
     if (fixed := rules.settings.mapping) is not None:
         shared = tallies[rules.mapped_on(layer)].shared
+        if isinstance(fixed, dict) and rules.joined_labels:
+            fixed = {rules.joined_labels.get(label, label): partner for label, partner in fixed.items()}
         return [_fixed(fixed, shared[index], *both) for index, both in enumerate(speaker_pairs)]
     gain = _gain(tallies, rules, layer)
     return [_best(gain[index], *both) for index, both in enumerate(speaker_pairs)]

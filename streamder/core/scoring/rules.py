@@ -1,5 +1,6 @@
 """Which time is scored: the settings, turned into ticks and spans."""
 
+from collections.abc import Sequence
 from itertools import starmap
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ from streamder.core.model.packed import (
     joined,
     ordered,
     widened,
+    without,
 )
-from streamder.core.model.settings import BY_REGION, Regions, Settings
+from streamder.core.model.settings import BY_REGION, Regions, Settings, TimeSpans
 from streamder.core.model.ticks import FOREVER, to_span, to_ticks
 
 _ALL_TIME = np.array([[UEM], [UEM + FOREVER]])
@@ -26,11 +28,11 @@ _ALL_TIME = np.array([[UEM], [UEM + FOREVER]])
 class Layer(NamedTuple):
     """One way to choose time within the UEM. Each layer gets its own tally."""
 
-    collar: int
+    collar: bool  # whether it leaves out collars, and non-lexical sounds with them
     regions: Regions
 
 
-PLAIN = Layer(0, "all")
+PLAIN = Layer(False, "all")
 
 
 class Rules:
@@ -39,25 +41,28 @@ class Rules:
         self.collar = to_ticks(settings.collar, "collar")
         self.frame = to_ticks(settings.frame, "frame") if settings.frame else 1
         self.follows_reference = settings.convention == "md-eval" and settings.uem is None
+        self.joined_labels = settings.joined_labels()
 
-        self.scored = Layer(self.collar, settings.regions)
+        self.scored = Layer(bool(self.collar or settings.non_lexical), settings.regions)
         layers = [self.scored, self.mapped_on(self.scored)]
         self.by_speaker: tuple[Layer, ...] = ()
         if settings.details:
-            self.by_region = [Layer(self.collar, regions) for regions in BY_REGION]
-            self.without_collar = Layer(0, settings.regions)
+            self.by_region = [Layer(self.scored.collar, regions) for regions in BY_REGION]
+            self.without_collar = Layer(False, settings.regions)
             self.by_speaker = (self.scored, PLAIN)
             layers += [*self.by_region, self.without_collar, PLAIN]
         self.layers = list(dict.fromkeys(layers))
 
         self._collar_edges = np.array([[COLLAR - self.collar], [COLLAR + self.collar]]) if self.collar else None
+        self._non_lexical = _tagged(joined(in_ticks(settings.non_lexical)), COLLAR) if settings.non_lexical else None
         self._uem: Edges = _ALL_TIME
-        if isinstance(settings.uem, tuple):
-            self.confine(uem_ticks(settings))
+        if settings.ignored or isinstance(settings.uem, tuple):
+            self.confine(in_ticks(settings.uem) or [(0, FOREVER)])
 
     def confine(self, uem: list[tuple[int, int]]) -> None:
-        """Score only these spans."""
-        self._uem = np.array([(UEM + start, UEM + end) for start, end in joined(uem)]).T.copy()
+        """Score only these spans, less any that the settings ignore."""
+        ignored = self.settings.ignored
+        self._uem = _tagged(without(uem, in_ticks(ignored)) if ignored else joined(uem), UEM)
 
     def mapped_on(self, layer: Layer) -> Layer:
         """The layer whose shared time decides the mapping for `layer`."""
@@ -77,9 +82,9 @@ class Rules:
     def marked(self, turns: Edges, start: int, end: int) -> Edges:
         """The turns with their collars and the UEM's spans about [start, end), all on the grid."""
         uem = self._uem
-        if uem.shape[1] > 1:  # only the spans that reach into it
-            uem = uem[:, uem[1].searchsorted(UEM + start - self.frame) : uem[0].searchsorted(UEM + end + self.frame)]
-        parts = [uem, turns]
+        parts = [self._reaching(uem, UEM + start, UEM + end) if uem.shape[1] > 1 else uem, turns]
+        if self._non_lexical is not None:
+            parts.append(self._reaching(self._non_lexical, COLLAR + start, COLLAR + end))
         if self._collar_edges is not None:
             reference = turns.compress(turns[0] < HYPOTHESIS, axis=1)
             if self.settings.convention == "dscore":
@@ -90,10 +95,17 @@ class Rules:
         marked = np.concatenate(parts, 1)
         return marked if self.frame == 1 else widened(marked, self.frame)
 
+    def _reaching(self, spans: Edges, start: int, end: int) -> Edges:
+        return spans[:, spans[1].searchsorted(start - self.frame) : spans[0].searchsorted(end + self.frame)]
 
-def uem_ticks(settings: Settings) -> list[tuple[int, int]]:
-    """Empty without a UEM."""
-    return list(starmap(to_span, settings.uem)) if isinstance(settings.uem, tuple) else []
+
+def in_ticks(spans: TimeSpans | str | None) -> list[tuple[int, int]]:
+    """A setting's spans, if it has any."""
+    return list(starmap(to_span, spans)) if isinstance(spans, tuple) else []
+
+
+def _tagged(spans: Sequence[Sequence[int]], tag: int) -> Edges:
+    return np.array(spans, np.int64).reshape(-1, 2).T.copy() + tag
 
 
 def _dscore_boundaries(reference: Edges, uem_edges: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 import msgspec
 import numpy as np
 
-from streamder.core.model.packed import Ints, TaggedTurn, unpack
+from streamder.core.model.packed import HYPOTHESIS, TIME_BITS, Ints, TaggedTurn, unpack
 from streamder.core.model.percentiles import Histogram
 from streamder.core.model.results import Delayed
 from streamder.core.model.speakers import Speakers
@@ -153,6 +153,9 @@ class RunTiming(NamedTuple):
         """`reference` has the span to score, and the reference's turns alone."""
         rules, ticks, both = reference.rules, to_duration(delay, "delay"), (speakers, self.speakers)
         starts, ends, tags, shown_at, withdrawn_at = self.pieces
+        if rules.joined_labels:
+            heard, codes = self.speakers.renamed(rules.joined_labels)
+            both, tags = (speakers, heard), HYPOTHESIS + (codes[(tags - HYPOTHESIS) >> TIME_BITS] << TIME_BITS)
         # An instant is on show if its piece was shown by `delay` later, and was not withdrawn by then.
         spans = np.array((np.maximum(starts, shown_at - ticks), np.minimum(ends, withdrawn_at - ticks)))
         turns = np.concatenate((unpack(reference.turns), (spans + tags).compress(spans[0] < spans[1], axis=1)), 1)

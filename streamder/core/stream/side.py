@@ -1,7 +1,7 @@
 """The events that either side of a stream takes. Each checks everything before it changes anything."""
 
 from collections.abc import Iterable
-from typing import Unpack
+from typing import Any, Unpack
 
 from streamder.core.model.errors import BufferFullError, ClosedError, InputError, TooLateError, shown
 from streamder.core.model.events import StepTimes, check_step_times, to_reason
@@ -27,6 +27,7 @@ class Side:
         self._most_pending = stream.limits.pending
         self._listener = stream.listener if side == HYPOTHESIS else None
         self._lateness = to_ticks(stream.settings.lateness, "lateness")
+        self._joined: dict[Any, str] = stream.rules.joined_labels if side == HYPOTHESIS else {}
         self._has_collars = side == REFERENCE and stream.rules.collar > 0
 
     @property
@@ -58,7 +59,7 @@ class Side:
         now = to_ticks(time, "time")
         self._require_open()
         if self._open_tag(speaker) is not None:
-            return
+            return self._note_talking(speaker)
         late = self._admit(now, room=0)
         tag = self._tag(speaker)
         self._stream.changing += 1
@@ -68,6 +69,7 @@ class Side:
             self._listener.add(max(now, 0), FOREVER, tag)
         self._progress.late += late
         self._progress.cut += now < 0
+        self._note_talking(speaker)
         self._heard(now)
         self._stream.changing -= 1
 
@@ -78,11 +80,15 @@ class Side:
         tag = self._open_tag(speaker)
         if tag is None:
             raise InputError(f"stop of {shown(speaker)} at {time} without a start")
+        label, talking = to_label(speaker), self._progress.talking
+        if talking and any(self._joined[other] == self._joined.get(label) for other in talking - {label}):
+            return talking.discard(label)  # the turn goes on under the other label
         earliest = self._progress.earliest_stop.get(tag, self._stream.ledger.open[tag])
         if max(now, 0) < earliest:
             raise InputError(f"stop of {shown(speaker)} at {time} is before the turn's start, {earliest / SECOND}")
         self._admit(now, room=1)
         self._stream.changing += 1
+        talking.discard(label)
         self._stop(tag, max(now, 0))
         self._heard(now)
         self._stream.changing -= 1
@@ -96,7 +102,7 @@ class Side:
         first, last = max(first, 0), max(last, 0)
         new = check_turns(turns)
         if self._side == HYPOTHESIS:
-            new = [(label, max(a, first), min(b, last)) for label, a, b in new if a < last and b > first]
+            new = [(self._label(who), max(a, first), min(b, last)) for who, a, b in new if a < last and b > first]
         self._admit(min([first, *[a for _, a, _ in new]]), room=len(new))
         self._enrol([label for label, _, _ in new])
 
@@ -216,14 +222,22 @@ class Side:
         if new := [label for label in dict.fromkeys(labels) if label not in self._codes]:
             self._stream.enrol(self._side, new)
 
+    def _label(self, speaker: Speaker) -> str | None:
+        label = to_label(speaker)
+        return self._joined.get(label, label)
+
+    def _note_talking(self, speaker: Speaker) -> None:
+        if self._joined and (label := to_label(speaker)) and label in self._joined:
+            self._progress.talking.add(label)
+
     def _tag(self, speaker: Speaker) -> int:
-        label = speaker if type(speaker) is str else to_label(speaker)
+        label = speaker if type(speaker) is str and not self._joined else self._label(speaker)
         if label not in self._codes:
             self._enrol([label])
         return self._side | self._codes[label] << TIME_BITS
 
     def _open_tag(self, speaker: Speaker) -> int | None:
-        tag = self._tag(speaker) if to_label(speaker) in self._codes else None
+        tag = self._tag(speaker) if self._label(speaker) in self._codes else None
         return tag if tag in self._stream.ledger.open else None
 
     def _add(self, tag: int, start: int, end: int) -> None:
@@ -278,6 +292,8 @@ class Side:
                 progress.earliest_stop.setdefault(tag, opened)
                 if end == FOREVER:
                     del progress.earliest_stop[tag]
+        if end == FOREVER:
+            progress.talking.clear()
 
 
 class SharedReference(Side):

@@ -45,6 +45,7 @@ class Progress(msgspec.Struct):
     last_end: dict[int, int] = {}  # by tag, to notice touching turns
     earliest_stop: dict[int, int] = {}  # by tag, for open turns that a replace has cut
     failure: str | None = None
+    talking: set[str] = set()  # of the labels that a fixed mapping joins, those whose turns are open
 
 
 class Stream:

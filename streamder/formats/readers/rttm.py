@@ -10,18 +10,31 @@ import numpy as np
 from streamder.core.model.errors import InputError, shown
 from streamder.core.model.ticks import SECOND
 from streamder.core.model.turns import Turn
-from streamder.formats.columns import UNKNOWN_SPEAKER, Columns, times_in
-from streamder.formats.source import Refuse, without_comment
+from streamder.formats.columns import (
+    LEXEME,
+    MARKS,
+    METADATA,
+    NON_LEX,
+    NOSCORE,
+    SECONDS,
+    UNKNOWN_SPEAKER,
+    Columns,
+    times_in,
+)
+from streamder.formats.source import Refuse, Source, without_comment
 
 CHUNK_LINES = 4000
 FEWEST_FOR_TABLE = 60  # lines; fewer do not repay starting the reader
-_MARKS = "<;"  # a speaker cell that starts with one may be no label
+_NO_LABEL = "<;"  # a speaker cell that starts with one may be no label
 
-
-# The format's other records, none of which is a speaker's turn.
-_OTHER_TYPE = re.compile(
-    "SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P", re.IGNORECASE
-)
+# The format's other records. None is a speaker's turn, but most bear on which time is scored.
+_OTHER_TYPES = {
+    "NOSCORE": NOSCORE,
+    "NON-LEX": NON_LEX,
+    "LEXEME": LEXEME,
+    **dict.fromkeys(["SEGMENT", "SU", "EDIT", "FILLER", "IP", "CB", "A/P"], METADATA),
+    **dict.fromkeys(["SPKR-INFO", "NO_RT_METADATA", "NON-SPEECH"]),
+}
 _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -29,10 +42,15 @@ _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNOREC
 _CELLS = np.dtype("S8, O, U8, f8, f8, S5, S1, O, S5, S5")
 
 
+def read(source: Source) -> Iterator[Columns]:
+    return parse(source.lines(), source.refuse)
+
+
 def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
     rest, first = iter(text), 1
     while chunk := list(islice(rest, CHUNK_LINES)):
-        yield _as_table(chunk, first) or _line_by_line(chunk, first, refuse)
+        if (columns := _as_table(chunk, first) or _line_by_line(chunk, first, refuse)).lines:
+            yield columns._replace(per_second=SECONDS, free_labels=False)
         first += len(chunk)
 
 
@@ -49,7 +67,7 @@ def _as_table(chunk: list[str], first: int) -> Columns | None:
         return None
     plain = np.logical_and.reduce([kind == b"SPEAKER", durations >= 0, *[cells == b"<NA>" for cells in (words, *last)]])
     labels = speakers.tolist()
-    if np.count_nonzero(plain) < len(chunk) or any(label[0] in _MARKS for label in set(labels) - {UNKNOWN_SPEAKER}):
+    if np.count_nonzero(plain) < len(chunk) or any(label[0] in _NO_LABEL for label in set(labels) - {UNKNOWN_SPEAKER}):
         return None
     numbers, named = range(first, first + len(chunk)), [channels.item(0), *channels[channels != channels[0]].tolist()]
     return Columns(numbers, recordings.tolist(), labels, onsets, durations, True, named)
@@ -59,7 +77,7 @@ def _line_by_line(chunk: list[str], first: int, refuse: Refuse) -> Columns:
     numbers, cells = [], []
     for number, fields in enumerate(map(str.split, chunk), first):
         plain = len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"
-        if not plain or fields[7][0] in _MARKS:
+        if not plain or fields[7][0] in _NO_LABEL or "*" in fields[3] + fields[4]:
             try:
                 fields = _tidy(fields)
             except InputError as error:
@@ -75,7 +93,7 @@ def turns_in(text: list[str], first: int = 1) -> list[tuple[str, Turn]]:
     """Each line's recording and turn, in the order written. The lines are numbered from `first`."""
 
     def refuse(number: int, cause: object) -> None:
-        raise InputError(f"line {first + number - 1}: {cause}")
+        refuse_line(first + number - 1, cause)
 
     return [
         (recording, (None if speaker == UNKNOWN_SPEAKER else speaker, start, end))
@@ -83,7 +101,12 @@ def turns_in(text: list[str], first: int = 1) -> list[tuple[str, Turn]]:
         for recording, speaker, start, end in zip(
             columns.recordings or (), columns.speakers, *(times_in(columns, refuse) / SECOND).tolist(), strict=True
         )
+        if speaker not in MARKS
     ]
+
+
+def refuse_line(number: int, cause: object) -> None:
+    raise InputError(f"line {number}: {cause}")
 
 
 def lines(recording: str, turns: Iterable[Turn]) -> Iterator[str]:
@@ -98,10 +121,16 @@ def _field(text: str) -> str:
 
 
 def _tidy(fields: list[str]) -> list[str]:
-    """The ten fields of a turn, or none for a line that holds no turn."""
+    """The ten fields of a turn or a mark, or none for a line that holds neither."""
     fields = without_comment(fields)
-    if not fields or _OTHER_TYPE.fullmatch(fields[0]):
-        return []
+    fields[3:5] = [time.removesuffix("*") for time in fields[3:5]]  # a star says that a time is a guess
+    if not fields or fields[0].upper() in _OTHER_TYPES:
+        mark = _OTHER_TYPES[fields[0].upper()] if fields else None
+        if mark == NOSCORE and len(fields) < 5:
+            raise InputError(f"{len(fields)} fields, where a NOSCORE line has recording, channel, onset and duration")
+        if not mark or len(fields) < 5 or fields[3].upper() == "<NA>":
+            return []
+        return [*fields[:4], "0" if fields[4].upper() == "<NA>" else fields[4], "", "", mark, "", ""]
     if fields[0].upper() != "SPEAKER":
         raise InputError(f"an RTTM line starts with SPEAKER, not {shown(fields[0])}")
     if len(fields) < 8:

@@ -1,0 +1,98 @@
+"""Signs that one file does not hold what it was read as. Each stops with the likely cause."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+
+from streamder.core.model.errors import InputError, listed, shown
+from streamder.core.model.packed import Spans, disjoint
+from streamder.core.model.settings import DAY
+from streamder.core.model.ticks import SECOND
+from streamder.formats.columns import Columns
+from streamder.formats.fields import way_out
+
+# Columns that say something of a speaker or a turn, and so may divide a recording without being one.
+_ATTRIBUTE = re.compile(r"(?i).*(gender|sex|role|channel|lang|type|text|word|transcript|conf|score|speaker|spk)")
+
+
+def require_seconds(times: Spans) -> None:
+    """Whole numbers could be any unit, but turns in seconds are not this long."""
+    count = times.shape[1]
+    if count < 3 or (times % SECOND).any():
+        return
+    mean = float(np.mean(times[1] - times[0])) / SECOND
+    if mean >= 1000 or (mean >= 100 and times.max() > DAY * SECOND):
+        raise InputError(
+            f"read as seconds, its turns last {mean:,.0f} s on average, so its times may be milliseconds or samples: "
+            + way_out("unit=ms, unit=16000Hz or unit=s")
+        )
+
+
+def require_names(labels: Collection[str], turns: int) -> None:
+    """Names repeat, or look like names. Phrases that keep changing are what was said."""
+    phrases = [label for label in labels if _is_phrase(label)]
+    if 2 * len(labels) > turns and 2 * len(phrases) > len(labels) and len({each.split()[0] for each in phrases}) > 1:
+        raise InputError(f"its speakers look like words ({listed(phrases, 3)}): {way_out('speaker=3,start=1,end=2')}")
+
+
+def _is_phrase(label: str) -> bool:
+    """Not `Ann Lee`, `speaker 1` or `Guest x`."""
+    words = label.split()
+    return len(words) > 1 and (label[-1] in ".?!" or not (label.istitle() or len(words[-1]) < 2 or label[-1].isdigit()))
+
+
+def require_one_group(columns: Columns, times: Spans) -> None:
+    """A column that we do not know may tell recordings, runs or annotators apart."""
+    for name, cells in columns.others:
+        if _ATTRIBUTE.match(name):
+            continue
+        values = list(map(str, cells))
+        if not 1 < len(set(values)) < len(values):
+            continue
+        recordings = columns.recordings or [""] * len(values)
+        if _begins_again(recordings, values, columns.speakers, times) or _parts_overlap(
+            recordings, values, columns.speakers, times
+        ):
+            raise InputError(
+                f"time begins again with each {shown(name)} ({listed(set(values), 3)}), as if those were recordings or "
+                f"runs: give each run its own file, or {way_out(f'recording={name}')} (or recording= for none)"
+            )
+
+
+def _begins_again(recordings: Sequence[str], values: list[str], speakers: Sequence[str], times: Spans) -> bool:
+    """Each value's rows come together, and one value's time lies mostly within that of the one before."""
+    groups = [(key, len(list(rows))) for key, rows in groupby(zip(recordings, values, strict=True))]
+    if len(dict(groups)) < len(groups) or len(groups) == len(values):
+        return False
+    bounds = np.cumsum([0] + [size for _, size in groups])
+    firsts, lasts = np.minimum.reduceat(times[0], bounds[:-1]), np.maximum.reduceat(times[1], bounds[:-1])
+    shared = np.minimum(lasts[1:], lasts[:-1]) - np.maximum(firsts[1:], firsts[:-1])
+    lengths = lasts - firsts
+    overlapping = 2 * shared > np.minimum(lengths[1:], lengths[:-1])
+    same_recording = np.array([one[0][0] == other[0][0] for one, other in pairwise(groups)], bool)
+    # A column with a value for each speaker, in a file sorted by speaker, would look the same.
+    mixed = any(len(set(speakers[first:last])) > 1 for first, last in pairwise(bounds.tolist()))
+    return mixed and bool(2 * np.sum(overlapping & same_recording) > np.sum(same_recording))
+
+
+def _parts_overlap(recordings: Sequence[str], values: list[str], speakers: Sequence[str], times: Spans) -> bool:
+    """In any order of rows: speakers talk over themselves, but not where the value is the same."""
+    speech, twice = (
+        int(np.sum(times[1] - times[0])),
+        _counted_twice(list(zip(recordings, speakers, strict=True)), times),
+    )
+    if 10 * twice <= speech or max(Counter(values).values()) < 2:
+        return False
+    return 10 * _counted_twice(list(zip(recordings, speakers, values, strict=True)), times) < twice
+
+
+def _counted_twice(owners: list[Any], times: Spans) -> int:
+    rows = defaultdict(list)
+    for index, owner in enumerate(owners):
+        rows[owner].append(index)
+    once = sum(int(np.diff(disjoint(times[:, own]), axis=0).sum()) for own in rows.values())
+    return int(np.sum(times[1] - times[0])) - once

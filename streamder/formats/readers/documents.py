@@ -1,0 +1,211 @@
+"""JSON and JSON Lines, and the same in Python: a list of turns, wherever a document keeps it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamder.core.model.errors import InputError, listed, shown
+from streamder.formats.columns import NO_SPEECH, SECONDS, UNKNOWN_SPEAKER, Columns
+from streamder.formats.fields import Fields, lacking, locate, way_out
+from streamder.formats.readers import label_studio
+from streamder.formats.source import Refuse, Source
+from streamder.formats.table import Table, columns_of
+
+Row = dict[str, Any]
+
+
+def read(source: Source) -> Iterator[Columns]:
+    source.counts_in = "segment"
+    return read_document(_loaded(source.text()), source.fields, source.refuse)
+
+
+def has_turns(source: Source) -> bool:
+    """Whether the first of some JSON Lines is a turn."""
+    first = _loaded(next((line for line in source.head if line.strip()), "{}"))
+    stated = source.fields.columns()
+    return isinstance(first, dict) and bool(source.fields.turns or not lacking(locate(first, stated=stated)))
+
+
+def read_document(document: Any, fields: Fields, refuse: Refuse) -> Iterator[Columns]:
+    if fields.turns:
+        rows = _flattened(document, fields.turns.split("."), fields)
+        yield _of_rows(rows, fields, refuse)
+    elif isinstance(document, list):
+        is_export = label_studio.is_export(document)
+        yield label_studio.read(document, fields) if is_export else _of_rows(document, fields, refuse)
+    elif not isinstance(document, Mapping):
+        raise InputError(f"expected a list of turns or an object that has one, not {shown(document)}")
+    elif path := _known_path(document):
+        yield KNOWN[path](document, _at(document, path), fields, refuse)
+    elif not lacking(places := locate(document, stated=fields.columns())) or not _lists_in(document):
+        start = list(document.values())[places["start"].column] if "start" in places else []
+        is_one_turn = not isinstance(start, list | tuple | np.ndarray)
+        yield _of_rows([document], fields, refuse) if is_one_turn else _of_columns(document, fields, refuse)
+    else:
+        lists = _lists_in(document)
+        found = "; ".join(f"{shown(path)} has {listed(keys, 12)}" for path, keys in list(lists.items())[:6])
+        raise InputError(f"no list of turns where one is expected ({found}): {way_out(f'turns={next(iter(lists))}')}")
+
+
+def _plain(_: Any, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    return _of_rows(rows, fields, refuse)
+
+
+def _in_seconds(_: Any, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    return _of_rows(rows, fields, refuse)._replace(per_second=SECONDS, others=())
+
+
+def _assemblyai(document: Row, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    columns = _of_rows(rows, fields, refuse)
+    is_theirs = "audio_duration" in document or "audio_url" in document
+    return columns._replace(per_second=(1000, 1000), others=()) if is_theirs else columns
+
+
+def _deepgram(_: Any, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    """Each channel has its own speakers."""
+    columns = _in_seconds(_, rows, fields, refuse)
+    speakers = [
+        f"{row['channel']}:{speaker}" if row.get("channel") and speaker != UNKNOWN_SPEAKER else speaker
+        for row, speaker in zip(rows, columns.speakers, strict=True)
+    ]
+    return columns._replace(speakers=speakers)
+
+
+def _deepgram_words(_: Any, channels: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    rows = [
+        word | {"channel": number}
+        for number, channel in enumerate(channels)
+        for best in _objects(channel.get("alternatives"))[:1]
+        for word in _objects(best.get("words"))
+    ]
+    notice = "these are single words, so the pauses between them count as missed: ask Deepgram for utterances=true"
+    return _deepgram(_, rows, fields, refuse)._replace(notices=(notice,))
+
+
+# Where a document may keep its turns, and what reads them.
+KNOWN: dict[str, Callable[[Any, list[Row], Fields, Refuse], Columns]] = {
+    "results.speaker_labels.segments": _in_seconds,  # AWS Transcribe
+    "results.utterances": _deepgram,
+    "results.channels": _deepgram_words,
+    "utterances": _assemblyai,
+    "output.diarization": _in_seconds,  # pyannoteAI
+    "diarization": _plain,
+    "segments": _plain,  # WhisperX
+    "lines": _plain,  # WhisperLiveKit
+}
+
+
+def _known_path(document: Mapping[str, Any]) -> str | None:
+    """An empty list means no speech, unless the turns could be in another."""
+    there = [path for path in KNOWN if isinstance(_at(document, path), list)]
+    filled = [path for path in there if _objects(_at(document, path))]
+    empty = [path for path in there if not _at(document, path)]
+    return next(iter(filled or ([] if any(map(_objects, document.values())) else empty)), None)
+
+
+def _of_rows(rows: list[Any], fields: Fields, refuse: Refuse) -> Columns:
+    if not rows:
+        return NO_SPEECH
+    if all(isinstance(row, list) for row in rows):
+        rows = [{str(number): cell for number, cell in enumerate(row, 1)} for row in rows]
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+        number, row = next((number, row) for number, row in enumerate(rows, 1) if not isinstance(row, Mapping))
+        raise InputError(f"turn {number} must be an object with a speaker, a start and an end, not {shown(row)}")
+    keys = set().union(*rows)
+    if "rttm_filepath" in keys:
+        raise InputError("this is a NeMo manifest of recordings, not of turns: give the RTTM files that it names")
+    if keys >= {"start", "end"} and not fields.speaker and lacking(locate(keys)) == ["speaker"]:
+        found = f"only {listed(keys, 12)} (WhisperX needs --diarize)"
+        raise InputError(f"no segment has a speaker, {found}: {way_out('speaker=NAME')}")
+    nested = [name for name in fields.columns().values() if name.partition(".")[0] in keys and name not in keys]
+    names = [*rows[0], *sorted(keys - rows[0].keys(), key=str), *nested]
+
+    def column(index: int) -> list[Any]:
+        name = names[index]
+        return [_at(row, name) for row in rows] if name in nested else [row.get(name) for row in rows]
+
+    return columns_of(Table(list(map(str, names)), column, range(1, len(rows) + 1)), fields, refuse)
+
+
+def _of_columns(document: Mapping[str, Any], fields: Fields, refuse: Refuse) -> Columns:
+    """An object with a list for each field. What else it has is not read."""
+    lists = {name: cells for name, cells in document.items() if isinstance(cells, list | tuple | np.ndarray)}
+    names, columns = list(lists), list(lists.values())
+    places = locate(names, stated=fields.columns())
+    if lacking(places, fields.columns()):
+        names, length = list(document), 0
+    else:
+        used = [columns[place.column] for place in places.values()]
+        if any(getattr(cells, "ndim", 1) != 1 for cells in used) or len(set(map(len, used))) > 1:
+            raise InputError("the columns must be flat, and of one length")
+        length = len(used[0])
+        names = [name for name in names if getattr(lists[name], "ndim", 1) == 1 and len(lists[name]) == length]
+    return columns_of(Table(names, lambda index: document[names[index]], range(1, length + 1)), fields, refuse)
+
+
+def _flattened(document: Any, path: list[str], fields: Fields) -> list[Row]:
+    """The objects at a path that may lead through lists. Each takes on the speaker and recording of those around it."""
+    rows = _objects(document if isinstance(document, list) else [document])
+    for step in path:
+        found = []
+        for row in rows:
+            # Only one of several has a name that tells it from the others.
+            named = {field: name for field, name in fields.columns().items() if field in ("speaker", "recording")}
+            places = locate(row, stated=named)
+            kept = [list(row)[places[field].column] for field in ("speaker", "recording") if field in places]
+            around = {key: row[key] for key in kept if key != step and (len(rows) > 1 or key in named.values())}
+            inner = row.get(step)
+            found += [around | each for each in _objects(inner if isinstance(inner, list) else [inner])]
+        if rows and not any(step in row for row in rows):
+            raise InputError(f"there is no {shown(step)}, only {listed(set().union(*rows), 20)}")
+        rows = found
+    # Such lists also hold punctuation, which has no time.
+    places = locate(names := list(dict.fromkeys(chain(*rows))), stated=fields.columns())
+    timed = {names[places[field].column] for field in places.keys() & {"start", "end", "duration"}}
+    return [row for row in rows if not timed or not timed.isdisjoint(row)]
+
+
+def _lists_in(value: Any, path: str = "", depth: int = 4) -> dict[str, list[str]]:
+    """Each list of objects in a document, by its path, with the keys of its first."""
+    found = {}
+    for key, inner in value.items() if isinstance(value, Mapping) and depth else ():
+        if rows := _objects(inner):
+            found[f"{path}{key}"] = list(rows[0])
+        found |= _lists_in(rows[0] if rows else inner, f"{path}{key}.", depth - 1)
+    return found
+
+
+def _objects(value: Any) -> list[Row]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _at(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def _loaded(text: str) -> Any:
+    """JSON Lines become a list."""
+    try:
+        if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", text):
+            return [_decoded(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        return _decoded(text, 1)
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+
+
+def _decoded(text: str, line: int) -> Any:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(text)
+    try:
+        return json.loads(text)  # a third as quick, but it takes the NaN that WhisperX writes, and names the line
+    except ValueError as error:
+        where = f" at line {line + error.lineno - 1}: {error.msg}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"not JSON{where}") from None
