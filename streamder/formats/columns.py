@@ -57,7 +57,7 @@ def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
     )
     if columns.ends_are_durations:
         ends += starts
-    for index in np.flatnonzero((ends < starts) | (ends > MAX_SECONDS * SECOND)).tolist():
+    for index in ((ends < starts) | (ends > MAX_SECONDS * SECOND)).nonzero()[0].tolist():
         start, end = shown(str(columns.starts[index])), shown(str(columns.ends[index]))
         if ends[index] > starts[index]:
             refuse(index, f"the turn ends past the limit of {MAX_SECONDS:,.0f} s")
@@ -84,10 +84,11 @@ def tick_column(cells: Times, name: str, per_second: float, refuse: Callable[[in
     """A column in ticks. Each bad cell is passed to `refuse` with its index."""
     try:
         seconds = np.array(cells, np.float64) / per_second
-        unusual = np.flatnonzero(~(np.abs(seconds) <= MAX_SECONDS)).tolist()
+        unusual = (~(np.abs(seconds) <= MAX_SECONDS)).nonzero()[0].tolist()
     except (ValueError, OverflowError):
         seconds, unusual = np.zeros(len(cells)), list(range(len(cells)))
-    seconds[unusual] = 0
+    if unusual:
+        seconds[unusual] = 0
     ticks: Ints = np.rint(seconds * 1e6).astype(np.int64)
     for index in unusual:
         try:

@@ -61,16 +61,21 @@ class Fields(NamedTuple):
         return {field: name for field, name in self._asdict().items() if field in TURN_FIELDS and name is not None}
 
     def per_second(self) -> float | None:
-        if rate := re.fullmatch(r"(?i)([1-9]\d{0,8}(?:\.\d+)?) ?hz", self.unit or ""):
+        if self.unit is None:
+            return None
+        if rate := re.fullmatch(r"(?i)([1-9]\d{0,8}(?:\.\d+)?) ?hz", self.unit):
             return float(rate[1])
-        if self.unit is not None and self.unit not in _UNITS:
+        if self.unit not in _UNITS:
             raise InputError(f"unit is {', '.join(_UNITS)}, or a rate such as 16000Hz, not {shown(self.unit)}")
-        return _UNITS.get(self.unit or "")
+        return _UNITS[self.unit]
 
     def is_silence(self, label: str) -> bool:
         if self.silence is not None:
             return label in self.silence.split("|")
         return label == "-2" or _squeezed(label) in _SILENCE.split("|")  # -2 is WhisperLiveKit's
+
+
+NO_FIELDS = Fields()
 
 
 def way_out(example: str) -> str:
@@ -116,6 +121,10 @@ def lacking(found: Mapping[str, object], stated: Mapping[str, str] = {}) -> list
     needed = ["speaker", "start", "duration" if "duration" in found or "duration" in stated else "end"]
     missing = [field for field in dict.fromkeys([*needed, *filter(stated.get, stated)]) if field not in found]
     return [f"{field} ({shown(stated[field])})" if field in stated else field for field in missing]
+
+
+def names_a_time(name: str) -> bool:
+    return any(_parsed(name)[0] in TURN_FIELDS[field].split() for field in ("start", "end", "duration", "offset"))
 
 
 @lru_cache(1024)

@@ -49,14 +49,18 @@ def files_in(
 
 def _in_folder(folder: Path, endings: list[str], wanted: Callable[[Path], bool]) -> list[Path]:
     """At any depth, each name's file with the earliest of these endings."""
-    found: dict[Path, Path] = {}
-    candidates = [file for file in folder.rglob("*") if ending_of(file) in endings and file.is_file()]
-    for file in sorted(candidates, key=lambda file: (endings.index(ending_of(file)), file)):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        name = file.parent / stem_of(file) if "." in file.name.removesuffix(".gz") else file.parent
-        if not hidden and name not in found and wanted(file):
-            found[name] = file
-    return list(found.values())
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        here = [Path(parent, name) for name in names if not name.startswith(".")]
+        found: dict[str, Path] = {}
+        ranked = [(endings.index(ending), file.name, file) for file in here if (ending := ending_of(file)) in endings]
+        for _, name, file in sorted(ranked):
+            key = stem_of(file) if "." in name.removesuffix(".gz") else ""
+            if key not in found and file.is_file() and wanted(file):
+                found[key] = file
+        files += found.values()
+    return files
 
 
 def recording_names(files: Collection[Path]) -> dict[Path, str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import chain, count, groupby, islice, pairwise
+from itertools import accumulate, chain, count, groupby, islice, pairwise
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.model.turns import Turns
 from streamder.formats import doubts
 from streamder.formats.columns import MARKS, UNKNOWN_SPEAKER, Columns, times_in
-from streamder.formats.fields import Fields
+from streamder.formats.fields import NO_FIELDS, Fields
 from streamder.formats.source import Refuse
 
 NO_ID = ""
@@ -28,7 +28,7 @@ class Gatherer:
         self._times: list[Spans] = []
         self._silences: set[str] = set()
         self._notices: tuple[str, ...] = ()
-        self._refused = False
+        self._refused, self._guessed = False, fields == NO_FIELDS
         self.channels: set[str] = set()
 
     def gather(self, parts: Iterable[Columns]) -> dict[str, Turns]:
@@ -37,13 +37,16 @@ class Gatherer:
             self._add(columns)
         if not self._runs:
             return {}
-        numbers = dict(zip(self._speakers, count()))
-        recordings = np.repeat([numbers[name] for name, _ in self._runs], [length for _, length in self._runs])
-        order, bounds = recordings.argsort(kind="stable"), pairwise([0, *np.bincount(recordings).cumsum().tolist()])
-        codes, times = np.concatenate(self._codes)[order], np.hstack(self._times).take(order, 1)
+        codes, times = np.concatenate(self._codes), np.concatenate(self._times, 1)
+        bounds = [0, *accumulate(length for _, length in self._runs)]
+        if len(self._runs) > len(self._speakers):  # some recording's rows are not all together
+            numbers = dict(zip(self._speakers, count()))
+            recordings = np.repeat([numbers[name] for name, _ in self._runs], np.diff(bounds))
+            order, bounds = recordings.argsort(kind="stable"), [0, *np.bincount(recordings).cumsum().tolist()]
+            codes, times = codes[order], times.take(order, 1)
         return {
-            recording: self._turns(list(labels), codes[first:last], times[:, first:last])
-            for (recording, labels), (first, last) in zip(self._speakers.items(), bounds, strict=True)
+            recording: self._turns(list(labels), codes[first:last], times[:, first:last].copy())
+            for (recording, labels), (first, last) in zip(self._speakers.items(), pairwise(bounds), strict=True)
         }
 
     @property
@@ -94,6 +97,8 @@ class Gatherer:
                 notices += (f"{counted(int(spans), 'span')} read as silence: {listed(silences)}",)
             labels = [label for label, kept in zip(labels, speaks, strict=True) if kept]
             codes, times = (speaks.cumsum() - 1)[codes[speaks[codes]]], times[:, speaks[codes]]
+        if labels == [UNKNOWN_SPEAKER]:
+            notices += ("no turn names its speaker, so none can be right",)
         turns = Turns(Speakers([None if label == UNKNOWN_SPEAKER else label for label in labels]), codes, times)
-        turns.marks, turns.notices, turns.guessed = marks, notices, self._fields == Fields()
+        turns.marks, turns.notices, turns.guessed = marks, notices, self._guessed
         return turns

@@ -17,8 +17,11 @@ from streamder.formats.files import recording_names, stem_of
 from streamder.formats.gathering import NO_ID
 from streamder.formats.source import name_of
 
-_AUDIO_ENDING = re.compile(r"(?i)\.(wav|flac|mp3|mp4|m4a|ogg|opus|sph|webm|aac|aiff?|wma|mkv|mov|pcm|raw)(\?.*)?$")
-_PLACEHOLDER = re.compile(r"(?i)waveform|audio|stream|file|input|<?n/?a>?|none|null|unknown|[\w.-]+:\d{2,5}")
+_AUDIO = r"\.(wav|flac|mp3|mp4|m4a|ogg|opus|sph|webm|aac|aiff?|wma|mkv|mov|pcm|raw)"
+_AUDIO_ENDING = re.compile(rf"(?i){_AUDIO}(\?.*)?$")
+_PLACEHOLDER = re.compile(
+    rf"(?i)(waveform|audio|stream|file|input|<?n/?a>?|none|null|unknown)({_AUDIO})?|(localhost|[\d.]+):\d+"
+)
 
 
 def bare(recording: object) -> str:
@@ -28,7 +31,7 @@ def bare(recording: object) -> str:
 
 def is_placeholder(recording: object) -> bool:
     """What a tool writes when it was not told the recording's name. diart's server writes its address."""
-    return bool(_PLACEHOLDER.fullmatch(_AUDIO_ENDING.sub("", str(recording))))
+    return bool(_PLACEHOLDER.fullmatch(str(recording)))
 
 
 class Corpus(dict[str, Turns]):

@@ -49,7 +49,7 @@ def read_times(file: FilePath) -> dict[str | None, dict[str, Took]]:
             if recording in system:
                 raise InputError(f"a second time for {shown(recording)}")
             seconds = (
-                to_seconds(column[row], field, places[field].per_second or 1)
+                to_seconds(str(column[row]), field, places[field].per_second or 1)
                 for field, column in zip(timed, columns, strict=True)
             )
             system[recording] = Took(*[to_duration(*both) / SECOND for both in zip(seconds, timed, strict=True)])

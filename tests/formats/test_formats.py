@@ -1,5 +1,9 @@
+import gzip
 import json
 import random
+from dataclasses import dataclass
+from decimal import Decimal
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -7,42 +11,130 @@ import pytest
 import streamder
 from randomness import mangled
 from samples import HYPOTHESIS, REFERENCE, SECONDS, parts, rttm
+from shapes import DOCUMENTS, FILES, REGIONS, TURNS, by_speaker, elan, label_studio, lines, segments, textgrid
 from streamder import InputError, read_turns
 
-TURNS = [("Zoë", 0.5, 4.25), ("张伟", 4.0, 75.125), ("Zoë", 1234.5, 3700.0)]
 
-
-def lines(template, header=""):
-    return header + "".join(template.format(s=s, a=a, b=b, d=b - a, ms=round(1000 * a)) + "\n" for s, a, b in TURNS)
-
-
-FILES = {
-    "r.rttm": rttm(TURNS),
-    "r.stm": lines("r 1 {s} {a} {b} <o,f0> some words", ";; note\nr 1 inter_segment_gap 0 0.5\n"),
-    "r.lab": lines("{a} {b} {s}"),
-    "r.txt": lines("{a:.6f}\t{b:.6f}\t{s}\n\\\t100.0\t900.0").replace(".", ","),
-    "numpy/r.txt": lines("{a:.9e} {b:.9e} {s}"),
-    "r.csv": lines("r,{s},{a},{b}", "recording,speaker,start,end\n"),
-    "r.tsv": lines("{ms}\t{d}\t{s}", "Start (ms)\tDuration\tLabel\n"),
-    "seglst/r.json": json.dumps(
-        [{"session_id": "r", "speaker": s, "start_time": str(a), "end_time": b} for s, a, b in TURNS]
-    ),
-    "whisperx/r.json": json.dumps(
-        {"segments": [{"start": a, "end": b, "speaker": s, "words": [{"score": float("nan")}]} for s, a, b in TURNS]},
-        indent=1,
-    ),
-    "excel/r.csv": "\ufeffMy meeting;;\r\n;;\r\nSpeaker;Start time;End time\r\n"
-    "Zoë;0,5;4,25\r\n;;\r\n张伟;4;75,125\r\nZoë;1.234,5;3700\r\n",
-    "clock/r.csv": "START, END, SPEAKER\n0:00.5, 0:04.25, Zoë\n"
-    '# note\n0:00:04,00:01:15.125,张伟\n"1,234.5",1:01:40,"Zoë"',
-}
+def read(given, **options):
+    return {recording: sorted(turns, key=itemgetter(1)) for recording, turns in read_turns(given, **options).items()}
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("ending", ["kept", "lost"])
-def test_every_format_gives_the_same_turns(name, ending, write):
-    path = write(name if ending == "kept" else "r.out", FILES[name])
-    assert {recording: list(turns) for recording, turns in read_turns(path).items()} == {"r": TURNS}
+def test_every_format_gives_the_same_turns(name, write):
+    path, packed = write(name, FILES[name]), write(f"packed/{name}.gz", gzip.compress(FILES[name].encode()))
+    for given in (path, path.parent, write("nameless/r.out", FILES[name]), packed, packed.parent)[
+        :: 1 + ("/" not in name)
+    ]:
+        assert read(given) == {"r": TURNS}
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_what_is_read_from_a_file_is_read_from_the_object(name):
+    assert list(read(DOCUMENTS[name]).values()) == [TURNS]
+    assert streamder.score(TURNS, DOCUMENTS[name]).der == 0
+
+
+def test_the_objects_of_other_libraries():
+    class SegLST:
+        def __iter__(self):
+            return iter(segments(start="start_time", end="end_time", unit=lambda time: Decimal(str(time))))
+
+    @dataclass
+    class Supervision:
+        recording_id: str
+        speaker: str
+        start: float
+        duration: float
+
+    supervisions = [Supervision(name, s, a, b - a) for name in "ab" for s, a, b in TURNS]
+    assert streamder.score(SegLST(), iter(segments())).der == 0
+    assert streamder.score_corpus(supervisions, dict.fromkeys("ab", TURNS)).overall.der == 0
+
+
+def test_praat_may_save_utf_16(write):
+    assert read(write("r.TextGrid", FILES["r.TextGrid"].replace("\n", "\r\n").encode("utf-16"))) == {"r": TURNS}
+
+
+def test_a_kaldi_folder(write, tmp_path):
+    write("segments", lines("u{n} r {a} {b}"))
+    write("utt2spk", lines("u{n} {s}"))
+    write("wav.scp", "r r.wav\n")
+    assert read(tmp_path) == {"r": TURNS}
+    write("utt2spk", lines("u{n} r"))
+    with pytest.raises(InputError, match="recordings where speakers should be"):
+        read(tmp_path)
+    write("rttm", rttm(TURNS))
+    assert read(tmp_path) == {"r": TURNS}
+
+
+@pytest.mark.parametrize("text", ['{"segments": []}', "[]", '{"results": {"utterances": []}}', "", "WEBVTT\n"])
+def test_no_speech(text, write):
+    assert streamder.score(REFERENCE, write("a.out", text)).der == 1
+
+
+def test_an_empty_reference_file_is_a_silent_recording(write, tmp_path):
+    write("ref/a.rttm", rttm(REFERENCE, "a"))
+    write("ref/b.json", '{"segments": []}')
+    report = streamder.score_corpus(tmp_path / "ref", dict.fromkeys("ab", HYPOTHESIS))
+    assert parts(report.recordings["b"]) == (0, 0, 9, 0)
+
+
+def test_each_of_deepgrams_channels_has_its_own_speakers():
+    utterances = [
+        {"speaker": 0, "channel": channel, "start": a, "end": b} for channel, (_, a, b) in enumerate(REFERENCE)
+    ]
+    assert streamder.score(REFERENCE, {"results": {"utterances": utterances}}).der == 0
+
+
+def test_a_cue_can_have_two_voices_or_none(write):
+    cues = ["- Ann: yes\n- Bo: no", "Bo: no", "and so on"]
+    text = "".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n},500\n{cue}\n\n" for n, cue in enumerate(cues, 1))
+    turns = read_turns(write("r.srt", text))["r"]
+    assert (list(turns), len(turns.notices)) == ([("Ann", 1, 1.5), ("Bo", 1, 1.5), ("Bo", 2, 2.5), (None, 3, 3.5)], 1)
+
+
+@pytest.mark.parametrize("label", ["sil", "<SIL>", "Non-speech", "NO_SPEAKER", "[noise]", "-2"])
+def test_a_gap_is_not_speech(label, write):
+    path = write("a.lab", f"0 5 x\n5 6 {label}\n6 10 y\n")
+    result = streamder.score(REFERENCE, path)
+    assert (parts(result), result.notices) == (SECONDS, (f"hypothesis: 1 span read as silence: {label!r}",))
+    assert len(read_turns(path, fields="silence=")["a"]) == 3
+
+
+WORDS = {f"{name} - words": own for name, own in by_speaker().items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fields"),
+    [
+        ("r.rttm", rttm([(s, 100 * a, 100 * b) for s, a, b in TURNS]), "unit=100Hz"),
+        ("r.txt", lines("{s}  {a} {b} it's \"so", "who from till\n"), {"speaker": "who", "end": "till"}),
+        ("r.txt", lines("{s}\t{a}\t{d}", "Who\tWhen\tHow long\n"), {"speaker": 1, "start": 2, "duration": 3}),
+        ("r.csv", lines("{n},{s},{a},{b},x", "file,who,start,end,speaker\n"), "speaker=who, recording="),
+        ("r.json", json.dumps([[a, b, s] for s, a, b in TURNS]), "start=1,end=2,speaker=3"),
+        ("r.json", json.dumps({"file": "other", "data": {"parts": segments()}}), "turns=data.parts"),
+        ("r.eaf", elan(by_speaker() | {"comments": [(0, 9, "so")]}), "turns=Zoë|张*"),
+        ("r.TextGrid", textgrid({"tier 1": [(a, b, s) for s, a, b in TURNS]}), "speaker=label"),
+    ],
+)
+def test_fields_say_what_a_file_holds(name, text, fields, write):
+    assert read(write(name, text), fields=fields) == {"r": TURNS}
+
+
+def test_lists_within_a_list_stay_apart():
+    calls = [{"audio": name, "parts": segments()} for name in "ab"]
+    assert read(calls, fields="turns=parts") == {"a": TURNS, "b": TURNS}
+    calls = [{"call": name, "parts": segments()} for name in "ab"]
+    with pytest.raises(InputError, match="'call'"):
+        read(calls, fields="turns=parts")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [("who", "pairs such as"), ("who=x", "no field 'who'"), ("unit=h", "'h'")]
+)
+def test_bad_fields_are_named(fields, cause, cli):
+    status, _, err = cli("score", "-r", "a", "-s", "b", "--reference-fields", fields)
+    assert (status, cause in err) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +161,22 @@ def test_every_format_gives_the_same_turns(name, ending, write):
             "segment 2: start is missing",
         ),
         ("a.json", '{"text": "hello"}', "among 'text'"),
+        ("a.json", '{"a": 1}\n{"a": 2,\n', "not JSON at line 2"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.json", '[{"speaker": 0.5, "start": 0, "end": 1}]', "segment 1: the speaker must be a name"),
+        ("a.json", '{"offset": 0, "duration": 9, "label": "infer", "rttm_filepath": "a"}', "manifest of recordings"),
+        ("a.json", json.dumps(label_studio(REGIONS, REGIONS)), "several annotations"),
+        ("a.lab", "0 1 A good morning\n1 2 B hello there\n", "look like words"),
+        ("a.csv", "start,end,label\n0,1,Good morning.\n1,2,Hello there.\n", "look like words"),
+        ("a.csv", "start,end,speaker\n500,4000,A\n4500,7000,B\n8000,9000,A\n", "milliseconds"),
+        ("a.txt", "0.5 -- 1.0 A\n1.0 -- B\n", "line 2: .* is not a whole turn"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nhello\n", "name no speaker"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.5\nA: hello\n", "line 3: .* is not a cue's"),
+        ("a.TextGrid", textgrid(WORDS), "tiers 'Zoë - words', .* not one for each speaker"),
+        ("a.TextGrid", textgrid({"a": [(0, 1, "yes"), (1, 2, "no")]}), "speakers or one speaker's words"),
+        ("a.TextGrid", FILES["short/r.TextGrid"][:-20], "cut short"),
+        ("a.eaf", FILES["r.eaf"][:-20], "not ELAN's XML"),
+        ("a.rttm.gz", gzip.compress(FILES["r.rttm"].encode(), mtime=0)[:-20], "cut short"),
     ],
 )
 def test_a_refusal_names_file_and_cause(name, text, cause, write):
@@ -80,6 +188,9 @@ def test_a_folder_gives_each_recording_once_and_skips_notes(write, tmp_path):
     write("r.json", FILES["whisperx/r.json"])
     write("r.tsv", "start\tend\ttext\n0\t500\thello\n")
     write("notes.txt", "Dear diary\n")
+    write("latin.txt", "Café\n".encode("latin-1"))
+    write("words.srt", "1\n00:00:01,000 --> 00:00:02,000\nhello\n")
+    write("recordings.jsonl", '{"id": "r", "duration": 9}\n')
     write("other.txt", FILES["r.lab"])
     assert {recording: len(turns) for recording, turns in read_turns(tmp_path).items()} == {"r": 3, "other": 3}
 
@@ -109,24 +220,39 @@ def test_an_empty_speaker_in_a_data_frame_is_unknown(kind):
     assert (result.mapping, result.confusion) == ({"x": "A"}, 3)
 
 
+def test_a_data_frames_own_types():
+    pandas = pytest.importorskip("pandas", reason="pandas is not installed")
+    frame = pandas.DataFrame({"speaker": [0, None, 1], "start_ms": [0, 4, 5], "end": [4, 5, 7]})
+    frame[["start_ms", "end"]] = frame[["start_ms", "end"]].apply(pandas.to_timedelta, unit="s")
+    for given in (frame, frame.to_dict("records"), frame.astype({"speaker": "Int64"})):
+        result = streamder.score(REFERENCE, given)
+        assert (parts(result), result.mapping) == ((7, 0, 0, 1), {"0": "A", "1": "B"})
+    with pytest.raises(InputError, match="not a number of seconds"):
+        streamder.score(REFERENCE, frame.assign(end=pandas.Timestamp("2020-01-01")))
+    several = pandas.concat([frame.assign(file="a"), frame.assign(file="b")])
+    assert streamder.score_corpus(dict.fromkeys("ab", REFERENCE), several).overall.confusion == 2
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.rttm", rttm(REFERENCE)),
+        *FILES.items(),
+        ("a.rttm", rttm(REFERENCE) + "NOSCORE r 1 1 2 <NA>\nNON-LEX r 1 5 1 <NA> laugh\n"),
         ("a.stm", "r 1 A 0 4 hello\nr 1 B 4 7 <o> there\n"),
         ("a.txt", "0,5\t4\tA\n4\t1:07\tB\n"),
         ("a.csv", 'file;speaker;start_ms;duration\nr;"A";0;4,5\nr;B;1.234,5;3\n'),
         ("a.json", '{"segments": [{"speaker": "A", "start": 0, "end": "4"}, {"speaker": 1, "start": 4, "end": 7}]}'),
         ("a.uem", "r 1 0 5\nr 1 6 1:09\n"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_fuzzed_files_are_scored_or_refused(name, text, write):
     rng, outcomes = random.Random(0), set()
-    for _ in range(500):
+    for _ in range(300):
         path = write(rng.choice([name, "unnamed"]), mangled(rng, text.encode()))
         try:
             arguments = ({"r": REFERENCE}, {}, path) if name == "a.uem" else (path, path, None)
-            outcomes.add(bool(streamder.score_corpus(*arguments[:2], uem=arguments[2]).to_json()))
+            outcomes.add(bool(streamder.score_corpus(*arguments[:2], uem=arguments[2], convention="md-eval").to_json()))
         except streamder.StreamderError:
             outcomes.add(False)
     assert outcomes == {True, False}

@@ -88,3 +88,23 @@ def test_ami_equals_the_command(spark, on_spark, data, cli):
     expected = json.loads(cli("score", "-r", files[0], "-s", files[1], "-c", 0.25, "--format", "json").out)
     rows = on_spark.score(*[on_spark.read_rttm(spark, file) for file in files], collar=0.25).collect()
     assert {row.recording: json.loads(row.json) for row in rows} == expected["recordings"]
+
+
+def test_a_folder_is_read_whole_and_never_merged(spark, on_spark, write, tmp_path):
+    for turn in HYPOTHESIS:
+        write(f"by speaker/{turn[0]}.rttm", rttm([turn]))
+    assert on_spark.read_rttm(spark, tmp_path / "by speaker").count() == 2
+    for run in ("one", "two"):
+        write(f"runs/{run}.rttm", rttm(HYPOTHESIS))
+    with pytest.raises(streamder.InputError, match=r"'r' is in .*one.rttm, .*two.rttm"):
+        on_spark.read_rttm(spark, tmp_path / "runs")
+    write("by speaker/_under.rttm", rttm(HYPOTHESIS, "other"))
+    with pytest.raises(streamder.InputError, match=r"_under\.rttm"):
+        on_spark.read_rttm(spark, tmp_path / "by speaker")
+
+
+def test_ids_pair_and_marked_time_is_left_out(spark, on_spark, write):
+    files = write("ref.rttm", rttm(REFERENCE) + "NOSCORE r 1 7 9\n"), write("hyp.rttm", rttm(HYPOTHESIS, "in/r.wav"))
+    with pytest.warns(UserWarning, match="'in/r.wav' as 'r'"):
+        [row] = on_spark.score(*[on_spark.read_rttm(spark, file) for file in files]).collect()
+    assert (row.recording, parts(row.asDict())) == ("r", (7, 1, 0, 1))

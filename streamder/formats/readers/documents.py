@@ -12,7 +12,7 @@ import numpy as np
 
 from streamder.core.model.errors import InputError, listed, shown
 from streamder.formats.columns import NO_SPEECH, SECONDS, UNKNOWN_SPEAKER, Columns
-from streamder.formats.fields import Fields, lacking, locate, way_out
+from streamder.formats.fields import Fields, lacking, locate, names_a_time, way_out
 from streamder.formats.readers import label_studio
 from streamder.formats.source import Refuse, Source
 from streamder.formats.table import Table, columns_of
@@ -150,16 +150,17 @@ def _of_columns(document: Mapping[str, Any], fields: Fields, refuse: Refuse) -> 
 
 
 def _flattened(document: Any, path: list[str], fields: Fields) -> list[Row]:
-    """The objects at a path that may lead through lists. Each takes on the speaker and recording of those around it."""
+    """The objects at a path that may lead through lists. Each takes on the fields of those around it."""
     rows = _objects(document if isinstance(document, list) else [document])
     for step in path:
         found = []
         for row in rows:
-            # Only one of several has a name that tells it from the others.
-            named = {field: name for field, name in fields.columns().items() if field in ("speaker", "recording")}
-            places = locate(row, stated=named)
-            kept = [list(row)[places[field].column] for field in ("speaker", "recording") if field in places]
-            around = {key: row[key] for key in kept if key != step and (len(rows) > 1 or key in named.values())}
+            # What only one object says cannot tell turns apart, so it is taken only if asked for.
+            around = {
+                key: value
+                for key, value in row.items()
+                if isinstance(value, str | int) and not names_a_time(key) and (len(rows) > 1 or key in fields)
+            }
             inner = row.get(step)
             found += [around | each for each in _objects(inner if isinstance(inner, list) else [inner])]
         if rows and not any(step in row for row in rows):

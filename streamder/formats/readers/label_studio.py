@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from streamder.core.model.errors import InputError, listed, shown
+from streamder.core.model.errors import InputError, listed, printable, shown
 from streamder.formats.columns import METADATA, SECONDS, Columns, of_rows
 from streamder.formats.fields import Fields, locate, way_out
 
@@ -41,7 +41,7 @@ def is_export(document: list[Any]) -> bool:
 def read(document: list[Any], fields: Fields) -> Columns:
     try:
         tasks = msgspec.convert(document, list[_Task])
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"not Label Studio's export of audio regions: {error}") from None
     done = [(_recording(task, fields), each) for task in tasks for each in task.annotations if not each.was_cancelled]
     if not done:
@@ -54,7 +54,7 @@ def read(document: list[Any], fields: Fields) -> Columns:
     if len(groups) > 1 and fields.speaker not in groups:
         raise InputError(f"it has the label groups {listed(groups)}: {way_out(f'speaker={min(groups)}')}")
     turns = [
-        (name, label, value.start, value.end)
+        (name, printable(label), value.start, value.end)
         for name, group, value in regions
         for label in value.labels
         if len(groups) == 1 or group == fields.speaker
@@ -69,4 +69,4 @@ def _recording(task: _Task, fields: Fields) -> str:
     place = locate(names, stated={"recording": fields.recording} if fields.recording else {}).get("recording")
     if not place and len(names) != 1:
         raise InputError(f"a task's data has {shown(names)}: {way_out('recording=NAME')}")
-    return _UPLOADED.sub("", str(task.data[names[place.column if place else 0]])) or "-"
+    return printable(_UPLOADED.sub("", str(task.data[names[place.column if place else 0]]))) or "-"

@@ -39,7 +39,7 @@ _ABSENT_OR_NUMBER = re.compile(r"<NA>|N/?A|[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNOREC
 
 
 # A cell that must be one word is read a letter longer, so that a longer word differs from it.
-_CELLS = np.dtype("S8, O, U8, f8, f8, S5, S1, O, S5, S5")
+_CELLS = {width: np.dtype(np.dtype("S8, O, U8, f8, f8, S5, S1, O, S5, S5").descr[:width]) for width in (8, 9, 10)}
 
 
 def read(source: Source) -> Iterator[Columns]:
@@ -50,18 +50,18 @@ def parse(text: Iterable[str], refuse: Refuse) -> Iterator[Columns]:
     rest, first = iter(text), 1
     while chunk := list(islice(rest, CHUNK_LINES)):
         if (columns := _as_table(chunk, first) or _line_by_line(chunk, first, refuse)).lines:
-            yield columns._replace(per_second=SECONDS, free_labels=False)
+            yield columns
         first += len(chunk)
 
 
 def _as_table(chunk: list[str], first: int) -> Columns | None:
     """By numpy's reader, if every line is a turn with nothing to mend or refuse."""
     width = len(chunk[0].split())
-    if not 8 <= width <= 10 or len(chunk) < FEWEST_FOR_TABLE:
+    if width not in _CELLS or len(chunk) < FEWEST_FOR_TABLE:
         return None
     try:
         kind, recordings, channels, onsets, durations, words, _, speakers, *last = np.loadtxt(
-            chunk, _CELLS.descr[:width], comments=None, unpack=True
+            chunk, _CELLS[width], comments=None, unpack=True
         )
     except ValueError:
         return None
@@ -70,14 +70,14 @@ def _as_table(chunk: list[str], first: int) -> Columns | None:
     if np.count_nonzero(plain) < len(chunk) or any(label[0] in _NO_LABEL for label in set(labels) - {UNKNOWN_SPEAKER}):
         return None
     numbers, named = range(first, first + len(chunk)), [channels.item(0), *channels[channels != channels[0]].tolist()]
-    return Columns(numbers, recordings.tolist(), labels, onsets, durations, True, named)
+    return Columns(numbers, recordings.tolist(), labels, onsets, durations, True, named, SECONDS, False)
 
 
 def _line_by_line(chunk: list[str], first: int, refuse: Refuse) -> Columns:
-    numbers, cells = [], []
+    numbers, cells, starred = [], [], "*" in "".join(chunk)
     for number, fields in enumerate(map(str.split, chunk), first):
         plain = len(fields) == 10 and fields[0] == "SPEAKER" and fields[8] == fields[9] == fields[5] == "<NA>"
-        if not plain or fields[7][0] in _NO_LABEL or "*" in fields[3] + fields[4]:
+        if not plain or fields[7][0] in _NO_LABEL or starred:
             try:
                 fields = _tidy(fields)
             except InputError as error:
@@ -86,7 +86,7 @@ def _line_by_line(chunk: list[str], first: int, refuse: Refuse) -> Columns:
         if fields:
             numbers.append(number)
             cells += fields
-    return Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10])
+    return Columns(numbers, cells[1::10], cells[7::10], cells[3::10], cells[4::10], True, cells[2::10], SECONDS, False)
 
 
 def turns_in(text: list[str], first: int = 1) -> list[tuple[str, Turn]]:

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from streamder.core.model.errors import InputError, shown
 from streamder.formats.columns import Columns
 from streamder.formats.fields import TURN_FIELDS, Place, lacking, locate, way_out
@@ -16,7 +18,6 @@ from streamder.formats.table import Table, columns_of, no_column_for
 
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a fraction or thousands?
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_NOT_PLAIN = re.compile(r"[^\d.\n]|\.\d*\.")
 _TIME = re.compile(r"-?[\d.][\d.,:]*([eE][-+]?\d+)?")
 
 Lacking: TypeAlias = Callable[[Mapping[str, Place]], list[str]]
@@ -57,6 +58,8 @@ def read_table(source: Source, header: Header) -> Table:
                 found += row
     except csv.Error as error:
         source.refuse(header.lines + rows.line_num, f"broken quoting ({error})")
+    if header.written and found and re.fullmatch(r"(?i)(grand )?(totals?|sum)\W*", found[-width]):
+        del found[-width:], numbers[-1]  # a spreadsheet's last row
     return Table(names, lambda index: found[index::width], numbers)
 
 
@@ -120,10 +123,10 @@ def _tidy(written: list[str], header: Header, refuse: Callable[[object], None]) 
     return (row + [""] * width)[:width]
 
 
-def plain_numbers(columns: list[Any], numbers: Sequence[int], refuse: Refuse) -> list[list[str]]:
+def plain_numbers(columns: list[Any], numbers: Sequence[int], refuse: Refuse) -> list[Any]:
     """Without thousands separators. 1,234 and 1.234 are read only if the other cells show what they mean."""
-    if not any(_NOT_PLAIN.search("\n".join(column)) for column in columns):
-        return columns
+    with suppress(ValueError):
+        return [np.array(column, np.float64) for column in columns]
     columns = [[_ungrouped(cell.strip()) for cell in column] for column in columns]
     telling = "".join(cell for column in columns for cell in column if not _AMBIGUOUS.fullmatch(cell))
     decimal = {mark for mark in ".," if mark in telling} or {"."}

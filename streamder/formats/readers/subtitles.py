@@ -30,7 +30,10 @@ def read(source: Source) -> Iterator[Columns]:
             if not _TIMING.fullmatch(line):
                 raise InputError(f"line {number}: {shown(line)} is not a cue's start --> end")
     kind = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
-    cues = pysubs2.SSAFile.from_string(text, kind, keep_html_tags=True)
+    try:
+        cues = pysubs2.SSAFile.from_string(text, kind, keep_html_tags=True)
+    except ValueError as error:
+        raise InputError(f"a cue's time cannot be read: {error}") from None
     if len(cues) != len(numbers):  # pysubs2 takes a time that it cannot read for text
         raise InputError(f"{counted(len(numbers), 'line')} with -->, but {counted(len(cues), 'cue')} that can be read")
     speakers = _speakers([cue.text.replace("\\N", "\n") for cue in cues])

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from io import BytesIO, TextIOWrapper
 from typing import NamedTuple
 
 from streamder.core.model.errors import InputError, listed, shown
@@ -30,7 +31,7 @@ def read_textgrid(source: Source) -> Iterator[Columns]:
     from praatio.utilities.textgrid_io import parseTextgridStr
 
     source.counts_in, data = "interval", source.data()
-    text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")  # Praat saves other than ASCII as UTF-16
+    text = TextIOWrapper(BytesIO(data), json.detect_encoding(data)).read()  # Praat saves all but ASCII as UTF-16
     if not text.strip():
         yield of_rows([])
         return
