@@ -23,6 +23,7 @@ def rows():
                 TARGETS.get(name),
             )
         yield Row(f"`details=True`, {name}, collar 0.25", *best(partial(ours, details=True), ours), "DER alone", 1 / 2)
+        yield Row(f"`explain=True`, {name}, collar 0.25", *best(partial(ours, explain=True), ours), "DER alone", 1 / 3)
 
     hour = inputs.recording(inputs.HOUR)
     for name, turns, calls, target in [

@@ -57,6 +57,7 @@ def commands(folder, corpus):
         "`compare`": partial(command, "compare", *files, reference),
         "`watch`": partial(command, "watch", *files, "--idle", 0),
         "`score --clock-check`": partial(command, "score", *files, "--clock-check"),
+        "`score --explain --by speakers`": partial(command, "score", *files, "--explain", "--by", "speakers"),
         "`score --html`": partial(command, "score", *files, "--html", report),
     }
 

@@ -11,6 +11,7 @@ from .core.model.errors import LimitError as LimitError
 from .core.model.errors import ServerError as ServerError
 from .core.model.errors import StreamderError as StreamderError
 from .core.model.errors import TooLateError as TooLateError
+from .core.model.explanation import Explanation as Explanation
 from .core.model.results import Delayed as Delayed
 from .core.model.results import Result as Result
 from .core.model.results import Score as Score
@@ -18,8 +19,11 @@ from .core.model.settings import Settings as Settings
 from .core.model.settings import StreamSettings as StreamSettings
 from .core.model.snapshot import Snapshot as Snapshot
 from .core.scoring.error_spans import ErrorSpan as ErrorSpan
+from .core.scoring.error_spans import Stretch as Stretch
 from .core.stream.evaluator import Evaluator as Evaluator
 from .core.stream.state import Limits as Limits
+from .corpus.baseline import Change as Change
+from .corpus.baseline import change_since as change_since
 from .corpus.clock import ClockCheck as ClockCheck
 from .corpus.clock import check_clock as check_clock
 from .corpus.compare import Standing as Standing

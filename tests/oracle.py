@@ -242,3 +242,32 @@ def latencies(calls):
         samples += [max(shown - min(instants), 0)] if instants else []
         frontier = max(edges)
     return samples
+
+
+def explanation(reference, scored, plain, mapping, near, second, frame, end):
+    """From the scored units, and from all those of the UEM. `second` and `near` are in units."""
+    turns = sorted(set(clean(reference)))
+    edges = [edge for _, *both in turns for edge in both]
+
+    def right(speaker, sets):
+        return speaker in sets[0] and any(mapping.get(label) == speaker for label in sets[1])
+
+    places = dict.fromkeys(["boundary", "overlap", "single", "silence"], 0)
+    for unit, (refs, hyps) in scored.items():
+        place = ["silence", "single", "overlap"][min(len(refs), 2)]
+        wrong = max(len(refs), len(hyps)) - sum(right(speaker, (refs, hyps)) for speaker in refs)
+        places["boundary" if any(edge - near <= unit < edge + near for edge in edges) else place] += wrong
+
+    found, waits = {"short": [], "medium": [], "long": []}, []
+    for speaker, first, last in turns:
+        length, own = (end if last == OPEN else last) - first, units(first, last, frame, end)
+        kind = "short" if length < second else "medium" if length < 3 * second else "long"
+        found[kind] += [right(speaker, scored[unit]) for unit in own if unit in scored]
+        if heard := [right(speaker, plain[unit]) for unit in own if unit in plain]:
+            waits.append(heard.index(True) if any(heard) else None)
+
+    first_heard = {}
+    for speaker in {speaker for refs, _ in plain.values() for speaker in refs}:
+        heard = [right(speaker, sets) for sets in plain.values() if speaker in sets[0]]
+        first_heard[speaker] = heard.index(True) if any(heard) else None
+    return places, {kind: sum(own) / len(own) if own else None for kind, own in found.items()}, waits, first_heard

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from sortedcontainers import SortedSet
 
-from streamder.adapters.messages import opened, read
+from streamder.adapters.messages import opened, read, reason_in
 from streamder.adapters.words import Words
 from streamder.core.model.events import Sink
 from streamder.core.model.turns import Turn
@@ -58,6 +58,8 @@ class AssemblyAI(Words):
             self.final([], read(message, _Silence).end_ms / 1000)
         elif kind == "Termination":
             self.close()
+        elif kind == "Error":
+            self.fail(reason_in(message))
 
     def _hear(self, turn: _Turn) -> None:
         words = turn.turns()

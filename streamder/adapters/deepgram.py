@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from streamder.adapters.messages import opened, read
+from streamder.adapters.messages import opened, read, reason_in
 from streamder.adapters.words import Words
 
 
@@ -33,6 +33,8 @@ class _Results(Struct):
 class Deepgram(Words):
     def __call__(self, message: Any) -> None:
         kind, message = opened(message)
+        if kind == "Error":
+            self.fail(reason_in(message))
         if kind != "Results":
             return
         results = read(message, _Results)

@@ -28,3 +28,10 @@ def read(message: Any, shape: type[Parsed]) -> Parsed:
         return msgspec.convert(message, shape, from_attributes=True)
     except msgspec.ValidationError as error:
         raise InputError(f"unexpected message: {error}") from None
+
+
+def reason_in(error: Any) -> str:
+    """Each vendor has its own name for it."""
+    names = "reason", "description", "error"
+    found = (error.get(name) if isinstance(error, Mapping) else getattr(error, name, None) for name in names)
+    return str(next(filter(None, found), "the service reported an error"))

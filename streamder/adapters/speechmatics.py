@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from streamder.adapters.base import on_channel
-from streamder.adapters.messages import opened, read
+from streamder.adapters.messages import opened, read, reason_in
 from streamder.adapters.words import Words
 from streamder.core.model.turns import Turn
 
@@ -50,6 +50,8 @@ class Speechmatics(Words):
             kind, message = opened(message, "message")
         if kind == "EndOfTranscript":
             self.close()
+        elif kind == "Error":
+            self.fail(reason_in(message))
         if kind not in ("AddTranscript", "AddPartialTranscript"):
             return
         transcript = read(message, _Transcript)

@@ -1,11 +1,11 @@
 """Thresholds that turn a score into an exit status."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 
 from streamder.cli import options
-from streamder.cli.console import tell
-from streamder.core.model.errors import InputError
+from streamder.core.model.errors import InputError, shown
+from streamder.corpus.baseline import Change
 from streamder.corpus.report import Overall, Report
 
 
@@ -16,23 +16,40 @@ def configure(parser: ArgumentParser, times: bool = True) -> None:
         group.add_argument("--times", metavar="CSV", help="seconds: columns recording, compute, audio, system")
     group.add_argument("--max-der", type=_rate, metavar="RATE", help="such as 0.25 or 25%%")
     group.add_argument("--max-rtf", type=options.not_negative, metavar="RTF", help="the mean over recordings")
+    group.add_argument("--max-latency", type=options.not_negative, metavar="SECONDS", help="the 95th percentile")
+    group.add_argument(
+        "--baseline", metavar="JSON", help="an earlier --format json result, whose DER may not be exceeded"
+    )
+    group.add_argument(
+        "--tolerance", type=_rate, metavar="RATE", help="by how much DER may rise, such as 0.5%% (default: 0)"
+    )
 
 
-def require_rtf(arguments: Namespace, reports: Collection[Report]) -> None:
+def require_timing(arguments: Namespace, reports: Collection[Report]) -> None:
     if arguments.max_rtf is not None and all(report.recordings and report.overall.rtf is None for report in reports):
         raise InputError("--max-rtf needs processing times: give them with --times, or score the events of a timed run")
+    if arguments.max_latency is not None and all(
+        report.recordings and not report.overall.at_delay for report in reports
+    ):
+        raise InputError("--max-latency needs the events of a timed run, as `run` and `export` write them")
 
 
-def status(arguments: Namespace, scores: Mapping[str, Overall]) -> int:
+def failures(arguments: Namespace, overall: Overall, change: Change | None) -> Iterator[str]:
     """A figure that is undefined fails its gate."""
-    failures = [
-        f"{name}: {figure} is {'undefined' if value is None else format(value, '.6g')}, and may be at most {most:g}"
-        for name, overall in scores.items()
-        for figure, value, most in (("DER", overall.der, arguments.max_der), ("RTF", overall.rtf, arguments.max_rtf))
-        if most is not None and (value is None or round(value, 12) > most)
-    ]
-    tell("failed", *failures)
-    return 1 if failures else 0
+    latency = overall.latency_percentiles.p95 if overall.latency_percentiles else None
+    for figure, value, most in (
+        ("DER", overall.der, arguments.max_der),
+        ("RTF", overall.rtf, arguments.max_rtf),
+        ("p95 latency", latency, arguments.max_latency),
+    ):
+        if most is not None and (value is None or round(value, 12) > most):
+            yield f"{figure} is {'undefined' if value is None else format(value, '.6g')}, and may be at most {most:g}"
+    tolerance = arguments.tolerance or 0.0
+    if change and (rise := change.der.change or 0.0) > tolerance:
+        yield (
+            f"DER rose by {100 * rise:.3g} points, and may rise by at most {100 * tolerance:g}; "
+            f"it got worse on {', '.join(shown(move.recording) for move in change.worse)}"
+        )
 
 
 def _rate(text: str) -> float:

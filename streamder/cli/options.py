@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,12 @@ def require_one_stdin(*paths: str | None) -> None:
         raise InputError("standard input (-) can be read only once")
 
 
-def system_name(path: str) -> str:
+def system_name(path: str, *more: str) -> str:
+    """Several files are named after the folder that has them."""
     if path == "-":
         return "system"
+    if more:
+        return Path(os.path.commonpath([os.path.abspath(each) for each in (path, *more)])).name or "system"
     return Path(path).resolve().name if Path(path).is_dir() else stem_of(Path(path))
 
 

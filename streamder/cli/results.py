@@ -1,50 +1,83 @@
 """What `score`, `compare` and `run` print, and the status with which they end."""
 
+import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from streamder.cli import gates
 from streamder.cli.console import progress, tell
+from streamder.cli.questions import Questions
 from streamder.core.model.errors import counted, listed, named_in_errors, shown
 from streamder.corpus.clock import ClockCheck
-from streamder.corpus.compare import Standing, compare
+from streamder.corpus.compare import compare
 from streamder.corpus.matching import Matched
-from streamder.corpus.report import Report
+from streamder.corpus.report import Report, flat
 from streamder.corpus.scoring import score_matched
 from streamder.formats.times import Took
 from streamder.render import tables
+from streamder.render.blocks import Block
+from streamder.render.markdown import as_markdown
 from streamder.render.md_eval import md_eval_lines
 from streamder.render.spreadsheet import to_csv
-from streamder.render.terminal import to_json
+from streamder.render.terminal import as_text, to_json
 from streamder.web.html import write_html
 
 FAILED = 1
 
 
 def show_report(
-    arguments: Namespace, system: str, matched: Matched, report: Report, clock: ClockCheck | None = None
+    arguments: Namespace, questions: Questions, system: str, report: Report, clock: ClockCheck | None = None
 ) -> int:
-    gates.require_rtf(arguments, [report])
+    gates.require_timing(arguments, [report])
+    answers = questions.answers(report, complete=not report.failures)
+    failures = [f"overall: {failure}" for failure in gates.failures(arguments, report.overall, answers.change)]
+    failures += _failed_runs({system: report.failures})
     tell("notice", *report.notices)
+
+    def blocks() -> list[Block]:
+        return tables.report(report) + questions.blocks(answers) if report.recordings else []
+
     if arguments.format == "json":
-        print(to_json(report.to_dict() | ({"clock": clock} if clock else {})))
+        print(to_json(report.to_dict() | answers.to_dict() | ({"clock": clock} if clock else {})))
     elif arguments.format == "md-eval":
         tell("settings", str(report.settings))
         print(md_eval_lines(report.overall))
     elif arguments.format == "csv":
-        scores = [*report.recordings.items(), ("*** OVERALL ***", report.overall)]
-        print(to_csv([{"recording": name, **each.to_dict(), "settings": str(each.settings)} for name, each in scores]))
-    elif report.recordings:
-        print(tables.report(report))
+        pools = [
+            *[(f"*** GROUP {name} ***", group) for name, group in answers.groups.items()],
+            ("*** OVERALL ***", report.overall),
+        ]
+        print(
+            to_csv(
+                report.to_records()
+                + [flat({"recording": name} | each.to_dict(), each.settings) for name, each in pools]
+            )
+        )
+    else:
+        _print(arguments, blocks(), report.notices, failures)
+    if arguments.format in ("md-eval", "csv") and answers.change:
+        print(as_text(questions.blocks(answers._replace(groups={}))), file=sys.stderr)
     if arguments.html and report.recordings:
-        _write_html(arguments.html, {system: (matched, report)}, compare({system: report}))
-    return max(gates.status(arguments, {"overall": report.overall}), _tell_failures({system: matched}))
+        with progress("Drawing") as show:
+            write_html(
+                arguments.html,
+                {system: report},
+                compare({system: report}),
+                tables.remarks(report.notices, failures),
+                blocks(),
+                show,
+            )
+    return _status(failures)
 
 
 def show_ranking(
-    arguments: Namespace, systems: Mapping[str, Matched], times: Mapping[str | None, Mapping[str, Took]] | None = None
+    arguments: Namespace,
+    questions: Questions,
+    systems: Mapping[str, Matched],
+    times: Mapping[str | None, Mapping[str, Took]] | None = None,
 ) -> int:
     """Runs can fail or be missing, so systems are ranked on the recordings that all of them have finished."""
+    failed = {system: matched.failures for system, matched in systems.items() if matched.failures}
     ranked = {system: matched for system, matched in systems.items() if matched.recordings}
     names = [set(matched.recordings) for matched in ranked.values()] or [set()]
     common, notices = set.intersection(*names), [f"{system}: not ranked" for system in systems if system not in ranked]
@@ -53,46 +86,58 @@ def show_ranking(
             f"{counted(len(left_out), 'recording')} left out, as not every system finished: {listed(left_out)}"
         )
     if not common:
-        tell("failed", "no recording was finished by every system, so there is nothing to rank")
-        return max(FAILED, _tell_failures(systems))
+        return _status(
+            ["no recording was finished by every system, so there is nothing to rank", *_failed_runs(failed)]
+        )
 
-    scored = {}
+    reports, answers = {}, {}
     with progress("Scoring") as show:
         for system, matched in ranked.items():
             with named_in_errors(f"system {shown(system)}"):
                 own_times = None if times is None else times.get(system, {})
-                scored[system] = matched, score_matched(matched.only(common), own_times, delays=arguments.delays)
-            show(len(scored), len(ranked))
-        reports = {system: report for system, (_, report) in scored.items()}
+                reports[system] = score_matched(
+                    matched.only(common), own_times, None, arguments.delays, arguments.explain
+                )
+                answers[system] = questions.answers(reports[system], complete=not failed)
+            show(len(reports), len(ranked))
         standings = compare(reports, seed=arguments.seed)
-    gates.require_rtf(arguments, reports.values())
+    gates.require_timing(arguments, reports.values())
     notices += [f"{system}: {notice}" for system, report in reports.items() for notice in report.notices]
+    failures = [
+        f"{each.system}: {failure}"
+        for each in standings
+        for failure in gates.failures(arguments, each.overall, answers[each.system].change)
+    ] + _failed_runs(failed)
     tell("notice", *notices)
 
-    settings, rows = standings[0].overall.settings, [standing.to_dict() for standing in standings]
+    blocks = tables.leaderboard(standings)
+    blocks += [block for each in standings for block in questions.blocks(answers[each.system], each.system)]
     if arguments.format == "json":
-        failures = {system: matched.failures for system, matched in systems.items() if matched.failures}
-        about = {"settings": settings.to_dict(), "seed": arguments.seed, "notices": notices, "failures": failures}
-        print(to_json(about | {"systems": rows}))
+        about = {"settings": standings[0].overall.settings.to_dict(), "seed": arguments.seed, "notices": notices}
+        rows = [each.to_dict() | answers[each.system].to_dict() for each in standings]
+        print(to_json(about | {"failures": failed, "systems": rows}))
     elif arguments.format == "csv":
-        for row in rows:
-            row["der_low"], row["der_high"] = row.pop("interval") or (None, None)
-            row["settings"] = str(settings)
-        print(to_csv(rows))
+        print(to_csv(standings.to_records()))
     else:
-        print(tables.leaderboard(standings))
+        _print(arguments, blocks, notices, failures)
     if arguments.html:
-        _write_html(arguments.html, scored, standings)
-    return max(gates.status(arguments, {each.system: each.overall for each in standings}), _tell_failures(systems))
+        with progress("Drawing") as show:
+            write_html(arguments.html, reports, standings, tables.remarks(notices, failures), blocks, show)
+    return _status(failures)
 
 
-def _write_html(path: str, systems: Mapping[str, tuple[Matched, Report]], standings: list[Standing]) -> None:
-    with progress("Drawing") as show:
-        write_html(path, systems, standings, show)
+def _print(arguments: Namespace, blocks: list[Block], notices: Sequence[str], failures: list[str]) -> None:
+    """Markdown is read away from standard error, so it carries what that says."""
+    if arguments.format == "markdown":
+        print(as_markdown(tables.remarks(notices, failures) + blocks))
+    elif blocks:
+        print(as_text(blocks))
 
 
-def _tell_failures(systems: Mapping[str, Matched]) -> int:
-    failures = [(system, *each) for system, matched in systems.items() for each in matched.failures.items()]
-    for system, recording, reason in failures:
-        tell("failed", *f"{system} on {recording}: {reason}".rstrip().split("\n"))
+def _failed_runs(systems: Mapping[str, Mapping[str, str]]) -> list[str]:
+    return [f"{system} on {name}: {why}".rstrip() for system, failed in systems.items() for name, why in failed.items()]
+
+
+def _status(failures: list[str]) -> int:
+    tell("failed", *[line for failure in failures for line in failure.split("\n")])
     return FAILED if failures else 0

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamder.core.model.errors import InputError
-from streamder.corpus.report import Overall, Report
+from streamder.corpus.report import Overall, Report, flat
 
 MOST_DIFFERENT = 3
 RESAMPLES = 10_000
@@ -32,6 +32,8 @@ class Standing(msgspec.Struct, frozen=True):
     p_value: float | None
     differences: list[Difference]
     speed: int | None
+    unbeaten: bool | None = None  # no other system is as good in both DER and median latency, and better in one
+    notices: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         values = {"rank": self.rank, "system": self.system} | self.overall.to_dict()
@@ -40,11 +42,29 @@ class Standing(msgspec.Struct, frozen=True):
             "interval": self.interval,
             "p_value": self.p_value,
             "speed": self.speed,
+            "unbeaten": self.unbeaten,
             "differences": differences,
         }
 
 
-def compare(reports: Mapping[str, Report], *, seed: int = 0) -> list[Standing]:
+class Ranking(list[Standing]):
+    """Best first."""
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A flat dict for each system, as `pandas.DataFrame` and `polars.DataFrame` take them."""
+        return [
+            flat(each.to_dict() | {"interval": ()}, each.overall.settings)
+            | dict(zip(("der_low", "der_high"), each.interval or (None, None), strict=True))
+            for each in self
+        ]
+
+    def _repr_html_(self) -> str:
+        from streamder.render.notebook import as_html  # a notebook looks for this method on the result itself
+
+        return as_html(self)
+
+
+def compare(reports: Mapping[str, Report], *, seed: int = 0) -> Ranking:
     """Rank reports by system name, best first. docs/compare.md gives the methods."""
     if not reports:
         raise InputError("there are no systems to compare")
@@ -58,7 +78,7 @@ def compare(reports: Mapping[str, Report], *, seed: int = 0) -> list[Standing]:
     intervals = _intervals(errors, np.array([result.total for result in best.recordings.values()]), seed)
     rtfs = [report.overall.rtf for report in reports.values() if report.overall.rtf is not None]
 
-    standings = []
+    standings = Ranking()
     for system, extra, interval in zip(ranked, errors - errors[0], intervals, strict=True):
         overall = reports[system].overall
         standings.append(
@@ -67,9 +87,11 @@ def compare(reports: Mapping[str, Report], *, seed: int = 0) -> list[Standing]:
                 system=system,
                 overall=overall,
                 interval=interval,
-                p_value=None if system == ranked[0] or interval is None else _p_value(extra, seed),
+                p_value=None if system == ranked[0] or interval is None else p_value(extra, seed),
                 differences=_differences(reports[system], best),
                 speed=None if overall.rtf is None else speed_score(overall.rtf, rtfs),
+                unbeaten=_unbeaten(overall, [report.overall for report in reports.values()]),
+                notices=reports[system].notices,
             )
         )
     return standings
@@ -77,6 +99,15 @@ def compare(reports: Mapping[str, Report], *, seed: int = 0) -> list[Standing]:
 
 def _basis(report: Report) -> object:
     return report.settings, {name: result.total for name, result in report.recordings.items()}
+
+
+def _unbeaten(own: Overall, everyone: Sequence[Overall]) -> bool | None:
+    """None for a system that has no latency. Such a system beats no other."""
+    if own.latency_percentiles is None:
+        return None
+    error, latency = point = own.error, own.latency_percentiles.p50
+    points = {(other.error, other.latency_percentiles.p50) for other in everyone if other.latency_percentiles}
+    return not any(other[0] <= error and other[1] <= latency for other in points - {point})
 
 
 def _differences(report: Report, best: Report) -> list[Difference]:
@@ -99,7 +130,7 @@ def _intervals(errors: NDArray[np.float64], totals: NDArray[np.float64], seed: i
     return [(low, high) for low, high in np.percentile(np.hstack(rates), [2.5, 97.5], axis=1).T.tolist()]
 
 
-def _p_value(differences: NDArray[np.float64], seed: int) -> float:
+def p_value(differences: NDArray[np.float64], seed: int) -> float:
     """The chance of so large a pooled difference, had each recording's two scores been assigned by a coin."""
     observed = abs(differences.sum()) - 1e-7  # less than a tick, so that equal sums count as equal
     as_large = sum(

@@ -6,10 +6,10 @@ from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
 from streamder.core.model.errors import InputError, counted, listed, named_in_errors
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.model.settings import Settings, Uem
 from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE
 from streamder.core.model.turns import Turns
-from streamder.core.scoring.batch import FinishedRecording
 from streamder.corpus.marks import with_marks
 from streamder.corpus.pairing import choose, has_no_id, paired, pairing_notices
 from streamder.corpus.plausibility import require_same_audio
@@ -74,6 +74,8 @@ def match(
         ids, remarks = choose(references, hypotheses, spans, skip_unmatched, absent, side)
     except InputError as error:
         raise InputError("\n".join([str(error), *notices])) from None
+    if unread := [str(hypotheses.unread[name]) for name in ids - hypotheses.keys() if name in hypotheses.unread]:
+        notices.append(f"passed over, as they do not begin like turns (name them to see why): {listed(unread)}")
     if len(channels := references.channels | hypotheses.channels) > 1:
         notices.append(f"channels differ ({listed(channels)}); turns are matched by recording id alone")
 

@@ -1,10 +1,10 @@
 """Which ids on two sides are one recording, and which recordings count."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from streamder.core.model.errors import InputError, counted, listed, shown
-from streamder.formats.recordings import bare, is_placeholder
+from streamder.formats.recordings import bare, is_placeholder, without_ending
 
 
 def paired(
@@ -23,22 +23,25 @@ def paired(
         [one], [other] = known, others
         if has_no_id(one, known_files) or has_no_id(other, other_files):
             return {other: one}
-    ours, theirs = _by_bare_name(known, known_files), _by_bare_name(others, other_files)
-    return {
-        names[0]: ours[key][0]
-        for key, names in theirs.items()
-        if len(names) == len(ours.get(key, ())) == 1 and names[0] not in known and ours[key][0] not in others
-    }
+    pairs: dict[str, str] = {}
+    for shorten in (bare, without_ending):
+        ours, theirs = _by_short_name(known, known_files, shorten), _by_short_name(others, other_files, shorten)
+        pairs |= {
+            names[0]: ours[key][0]
+            for key, names in theirs.items()
+            if len(names) == len(ours.get(key, ())) == 1 and names[0] not in known and ours[key][0] not in others
+        }
+    return pairs
 
 
 def has_no_id(name: str, files: Mapping[str, str]) -> bool:
     return name in files or is_placeholder(name)
 
 
-def _by_bare_name(ids: Iterable[str], files: Mapping[str, str]) -> dict[str, list[str]]:
+def _by_short_name(ids: Iterable[str], files: Mapping[str, str], shorten: Callable[[str], str]) -> dict[str, list[str]]:
     found = defaultdict(list)
     for name in ids:
-        found[bare(files.get(name, name))].append(name)
+        found[shorten(files.get(name, name))].append(name)
     return found
 
 

@@ -1,13 +1,13 @@
 """Two sides that cannot be about the same audio. Each check stops with the likely cause.
 
-Only turns that were read with no word from the user are doubted: tuples are seconds, and stated fields are believed.
+Only turns that were read are doubted: tuples are seconds. A unit or a speaker field that the user states is believed.
 """
 
 from streamder.core.model.errors import InputError
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.model.packed import TIME_MASK
 from streamder.core.model.ticks import SECOND
 from streamder.core.model.turns import Turns
-from streamder.core.scoring.batch import FinishedRecording
 from streamder.core.scoring.rules import in_ticks
 from streamder.formats.fields import way_out
 
@@ -21,17 +21,18 @@ def require_same_audio(recording: FinishedRecording) -> None:
     if not (len(reference) and len(hypothesis)):
         return
     for side, turns, other in (("reference", reference, hypothesis), ("hypothesis", hypothesis, reference)):
-        if not turns.guessed:
+        if "speaker" in turns.guessed:
+            _require_speakers(side, turns, other)
+        if "unit" not in turns.guessed:
             continue
-        _require_speakers(side, turns, other)
         # A UEM says how long the audio is.
         if turns.end < TIMES_AS_LONG * other.end or any(10 * end > turns.end for _, end in in_ticks(settings.uem)):
             continue
         lengths = f"the {side} ends at {turns.end / SECOND:,.6g} s and the other side at {other.end / SECOND:,.6g} s"
         if _in_another_unit(side, turns, other):
             raise InputError(
-                f"{lengths}, so its times may be milliseconds, frames or samples: "
-                + way_out("unit=ms, unit=100Hz or unit=s")
+                f"{lengths}, so one side may be in milliseconds, frames or minutes: "
+                + way_out("unit=ms, unit=100Hz, unit=min or unit=s")
             )
         all_time_counts = settings.uem is None and settings.convention != "md-eval"
         if side == "hypothesis" and all_time_counts and turns.speech() >= TIMES_AS_LONG * other.speech():

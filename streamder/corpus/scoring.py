@@ -6,27 +6,35 @@ from typing import Any
 import msgspec
 
 from streamder.core.model.errors import listed
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.model.packed import repack
 from streamder.core.model.results import Result, TimedResult
 from streamder.core.model.settings import DELAYS, Settings
-from streamder.core.scoring.batch import FinishedRecording, score_finished
+from streamder.core.scoring.batch import score_finished
 from streamder.core.scoring.excerpts import Excerpt
 from streamder.core.scoring.rules import Rules
 from streamder.core.stream.listener import RunTiming
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, finished, match
-from streamder.corpus.report import Report, mean_rtf, pool
+from streamder.corpus.report import Report, pool, rtfs_from
 from streamder.formats.events import StoredRun
 from streamder.formats.objects import AnyTurns
 from streamder.formats.times import Took
 
 
-def score(reference: AnyTurns, hypothesis: AnyTurns, settings: Settings | None = None, **changes: Any) -> Result:
+def score(
+    reference: AnyTurns,
+    hypothesis: AnyTurns,
+    settings: Settings | None = None,
+    *,
+    explain: bool = False,
+    **changes: Any,
+) -> Result:
     """Score one finished recording from (speaker, start, end) turns.
 
-    Give `Settings`, or any of its fields by name, such as `collar=0.25`.
+    Give `Settings`, or any of its fields by name, such as `collar=0.25`. `explain` adds an `explanation`.
     """
     settings = Settings.of(settings, **changes).require_own_uem()
-    (result,) = score_finished([finished(reference, hypothesis, settings)], settings)
+    (result,) = score_finished([finished(reference, hypothesis, settings)], settings, explain)
     return result
 
 
@@ -40,6 +48,7 @@ def score_corpus(
     times: Mapping[str, Took] | None = None,
     progress: Callable[[int, int], None] | None = None,
     delays: Sequence[float] = DELAYS,
+    explain: bool = False,
     **changes: Any,
 ) -> Report:
     """Score many recordings, given as turns by id or as files and folders. The settings are as for `score`.
@@ -48,7 +57,7 @@ def score_corpus(
     Files of events have their own timing, and are also scored at each of the `delays`.
     """
     matched = match(reference, hypothesis, Settings.of(settings, **changes), uem, skip_unmatched)
-    return score_matched(matched, times, progress, delays)
+    return score_matched(matched, times, progress, delays, explain)
 
 
 def score_matched(
@@ -56,17 +65,18 @@ def score_matched(
     times: Mapping[str, Took] | None = None,
     progress: Callable[[int, int], None] | None = None,
     delays: Sequence[float] = DELAYS,
+    explain: bool = False,
 ) -> Report:
     recordings, results, notices = matched.recordings, {}, matched.notices.copy()
-    for name, result in zip(recordings, score_finished(recordings.values(), matched.settings), strict=True):
+    for name, result in zip(recordings, score_finished(recordings.values(), matched.settings, explain), strict=True):
         timing = matched.runs[name].timing if name in matched.runs else None
         results[name] = _timed(result, recordings[name], timing, delays) if timing else result
         notices += [f"{name}: {notice}" for notice in result.notices]
         if progress:
             progress(len(results), len(recordings))
-    rtf = None if times is None else mean_rtf(results, times)
+    rtfs = {} if times is None else rtfs_from(results, times)
     notices += _timing_notices(results, matched.runs)
-    return Report(pool(results.values(), matched.settings, rtf), results, tuple(notices), matched.failures)
+    return Report(pool(results, matched.settings, rtfs), results, tuple(notices), matched.failures, rtfs)
 
 
 def _timed(result: Result, recording: FinishedRecording, timing: RunTiming, delays: Sequence[float]) -> TimedResult:

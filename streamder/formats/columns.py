@@ -15,6 +15,7 @@ from streamder.formats.source import Refuse
 UNKNOWN_SPEAKER = "<NA>"
 # A span that is no turn travels among the turns, with one of these for its speaker.
 MARKS = NOSCORE, NON_LEX, LEXEME, METADATA = "<NOSCORE>", "<NON-LEX>", "<LEXEME>", "<METADATA>"
+PART = "(part)"  # a column that we add, to number the parts of a file that has several
 SECONDS = 1.0, 1.0
 
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
@@ -69,8 +70,8 @@ def times_in(columns: Columns, refuse_line: Refuse) -> Spans:
 
 
 def to_seconds(cell: str, name: str, per_second: float = 1) -> float:
-    """Seconds from `75.5`, `75,5`, `1:15.5` or `0:01:15.5`."""
-    text = cell.strip().replace(",", ".")
+    """Seconds from `75.5`, `75,5`, `75.5s`, `1:15.5` or `0:01:15.5`."""
+    text = cell.strip().replace(",", ".").removesuffix("s")
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return hours * 3600 + minutes * 60 + seconds

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,10 @@ from streamder.formats.columns import Columns
 from streamder.formats.fields import way_out
 
 # Columns that say something of a speaker or a turn, and so may divide a recording without being one.
-_ATTRIBUTE = re.compile(r"(?i).*(gender|sex|role|channel|lang|type|text|word|transcript|conf|score|speaker|spk)")
+_ATTRIBUTE = re.compile(
+    r"(?i)(speaker.?)?(gender|sex|role|type|name)|channel|lang(uage)?|text|words?|transcript|confidence"
+)
+MOST_OTHER_COLUMNS = 50  # that are looked at
 
 
 def require_seconds(times: Spans) -> None:
@@ -35,20 +38,24 @@ def require_seconds(times: Spans) -> None:
 def require_names(labels: Collection[str], turns: int) -> None:
     """Names repeat, or look like names. Phrases that keep changing are what was said."""
     phrases = [label for label in labels if _is_phrase(label)]
-    if 2 * len(labels) > turns and 2 * len(phrases) > len(labels) and len({each.split()[0] for each in phrases}) > 1:
-        raise InputError(f"its speakers look like words ({listed(phrases, 3)}): {way_out('speaker=3,start=1,end=2')}")
+    if len(labels) > 0.7 * turns and 2 * len(phrases) > len(labels) and len({each.split()[0] for each in phrases}) > 1:
+        advice = way_out("speaker=3 for the third column, or speaker=label if they are names")
+        raise InputError(f"its speakers look like words ({listed(phrases, 3)}): {advice}")
 
 
 def _is_phrase(label: str) -> bool:
-    """Not `Ann Lee`, `speaker 1` or `Guest x`."""
-    words = label.split()
-    return len(words) > 1 and (label[-1] in ".?!" or not (label.istitle() or len(words[-1]) < 2 or label[-1].isdigit()))
+    """Not `Jan de Vries`, `speaker 1` or `Guest x`."""
+    first, *rest = label.split() or [""]
+    if not rest or label[-1] in ".?!":
+        return bool(rest)
+    is_name = first[0].isupper() and rest[-1][0].isupper() and not rest[-1].isupper()
+    return not (is_name or len(rest[-1]) < 2 or label[-1].isdigit())
 
 
 def require_one_group(columns: Columns, times: Spans) -> None:
     """A column that we do not know may tell recordings, runs or annotators apart."""
-    for name, cells in columns.others:
-        if _ATTRIBUTE.match(name):
+    for name, cells in islice(columns.others, MOST_OTHER_COLUMNS):
+        if _ATTRIBUTE.fullmatch(name):
             continue
         values = list(map(str, cells))
         if not 1 < len(set(values)) < len(values):
@@ -61,6 +68,22 @@ def require_one_group(columns: Columns, times: Spans) -> None:
                 f"time begins again with each {shown(name)} ({listed(set(values), 3)}), as if those were recordings or "
                 f"runs: give each run its own file, or {way_out(f'recording={name}')} (or recording= for none)"
             )
+
+
+def require_one_recording(speakers: Sequence[str], times: Spans) -> None:
+    """Files with no ids may have been joined: time then starts again, and speakers talk over themselves."""
+    restarts = (4 * times[0, 1:] < np.maximum.accumulate(times[0, :-1])).nonzero()[0]
+    if len(restarts) and 5 * _counted_twice(list(speakers), times) > np.sum(times[1] - times[0]):
+        raise InputError(
+            f"time begins again at turn {restarts[0] + 2}, as if several recordings had been joined: give each its own "
+            f"file, or {way_out('recording=NAME')} (or recording= for none)"
+        )
+
+
+def times_covered(spans: Spans) -> float:
+    """How many of the spans lie on an instant, on average over those that have any."""
+    once = int(np.diff(disjoint(spans), axis=0).sum())
+    return int(np.sum(spans[1] - spans[0])) / once if once else 1.0
 
 
 def _begins_again(recordings: Sequence[str], values: list[str], speakers: Sequence[str], times: Spans) -> bool:

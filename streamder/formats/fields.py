@@ -23,7 +23,7 @@ TURN_FIELDS = {
 }
 _NAME_AND_UNIT = re.compile(r"(.+?)(?:(ms|msec|milliseconds)|(secs?|seconds|hhmmss|mmss)|s)?")
 _UNITS = {"s": 1.0, "ms": 1000.0, "us": 1e6, "min": 1 / 60}
-_SILENCE = "sil|silence|silent|sp|pause|gap|noise|music|nonspeech|nospeech|nospeaker|noenergy"
+_SILENCE = "sil|silence|silent|pause|gap|noise|music|nonspeech|nospeech|nospeaker|noenergy"
 
 GivenFields: TypeAlias = "Fields | Mapping[str, object] | str | None"
 
@@ -72,10 +72,7 @@ class Fields(NamedTuple):
     def is_silence(self, label: str) -> bool:
         if self.silence is not None:
             return label in self.silence.split("|")
-        return label == "-2" or _squeezed(label) in _SILENCE.split("|")  # -2 is WhisperLiveKit's
-
-
-NO_FIELDS = Fields()
+        return label in ("sp", "-2") or _squeezed(label) in _SILENCE.split("|")  # -2 is WhisperLiveKit's
 
 
 def way_out(example: str) -> str:

@@ -1,6 +1,7 @@
 """Paths: which files they stand for, and what recordings those are called."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import takewhile
@@ -51,13 +52,13 @@ def _in_folder(folder: Path, endings: list[str], wanted: Callable[[Path], bool])
     """At any depth, each name's file with the earliest of these endings."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not re.fullmatch(r"\..*|split\d+", name))  # Kaldi's copies
         here = [Path(parent, name) for name in names if not name.startswith(".")]
         found: dict[str, Path] = {}
         ranked = [(endings.index(ending), file.name, file) for file in here if (ending := ending_of(file)) in endings]
         for _, name, file in sorted(ranked):
             key = stem_of(file) if "." in name.removesuffix(".gz") else ""
-            if key not in found and file.is_file() and wanted(file):
+            if key not in found and not (found and name == "segments") and file.is_file() and wanted(file):
                 found[key] = file
         files += found.values()
     return files

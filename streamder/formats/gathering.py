@@ -12,7 +12,7 @@ from streamder.core.model.speakers import UNKNOWN_IN_REFERENCE, Speakers
 from streamder.core.model.turns import Turns
 from streamder.formats import doubts
 from streamder.formats.columns import MARKS, UNKNOWN_SPEAKER, Columns, times_in
-from streamder.formats.fields import NO_FIELDS, Fields
+from streamder.formats.fields import Fields
 from streamder.formats.source import Refuse
 
 NO_ID = ""
@@ -28,7 +28,8 @@ class Gatherer:
         self._times: list[Spans] = []
         self._silences: set[str] = set()
         self._notices: tuple[str, ...] = ()
-        self._refused, self._guessed = False, fields == NO_FIELDS
+        self._refused = False
+        self._guessed = ("unit",) * (fields.unit is None) + ("speaker",) * (fields.speaker is None)
         self.channels: set[str] = set()
 
     def gather(self, parts: Iterable[Columns]) -> dict[str, Turns]:
@@ -86,6 +87,8 @@ class Gatherer:
         if columns.free_labels and self._fields.speaker is None:
             doubts.require_names(set(columns.speakers), len(columns.lines))
         doubts.require_one_group(columns, times)
+        if columns.recordings is None and self._fields.recording is None:
+            doubts.require_one_recording(columns.speakers, times)
 
     def _turns(self, labels: list[str], codes: Ints, times: Spans) -> Turns:
         marks, notices = {}, self._notices

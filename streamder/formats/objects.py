@@ -1,6 +1,7 @@
 """Turns that are already in Python: tuples, pyannote annotations, columns, and what JSON files hold."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import fields as fields_of
 from dataclasses import is_dataclass
 from typing import Any, TypeAlias
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from streamder.core.model.errors import InputError, listed
 from streamder.core.model.turns import Turns
-from streamder.formats.fields import Fields
+from streamder.formats.fields import Fields, lacking, locate
 from streamder.formats.files import FilePath
 from streamder.formats.gathering import NO_ID, Gatherer
 from streamder.formats.readers.documents import read_document
@@ -23,7 +24,7 @@ def as_turns(given: Any) -> Turns:
     """One recording's."""
     if isinstance(given, Turns):
         return given
-    if isinstance(given, list) and (not given or isinstance(given[0], tuple)):
+    if isinstance(given, list) and (not given or type(given[0]) is tuple):
         return Turns.from_tuples(given)
     given = getattr(given, "speaker_diarization", given)  # what pyannote.audio 4 returns
     if hasattr(given, "itertracks"):  # pyannote's Annotation, known by its manners so as not to depend on it
@@ -66,19 +67,40 @@ def _as_document(given: Any) -> Any:
         return dict(zip(("speaker", "start", "end"), given, strict=True))
     if isinstance(given, np.ndarray):
         return {name: given[name] for name in given.dtype.names} if given.dtype.names else None
+    if hasattr(given, "itertracks"):
+        return [
+            {"speaker": str(who), "start": at.start, "end": at.end} for at, _, who in given.itertracks(yield_label=True)
+        ]
+    if hasattr(given, "to_pydict"):  # pyarrow
+        return given.to_pydict()
     if hasattr(given, "columns"):
+        index = getattr(given, "index", None)
+        if index is not None and (index.dtype == object or index.name) and index.name not in given.columns:
+            given = given.reset_index()  # pandas may keep the recording there
         return {str(name): _cells(given[name]) for name in given.columns}
-    if hasattr(given, "model_dump"):  # the vendors' SDKs
-        return given.model_dump()
-    if isinstance(given := getattr(given, "json_response", given), Mapping):  # AssemblyAI's
+    if isinstance(given := getattr(given, "json_response", _as_dict(given)), Mapping):  # AssemblyAI's has the first
         return {str(name): _cells(value) if hasattr(value, "__array__") else value for name, value in given.items()}
     if isinstance(given, Iterable) and not hasattr(given, "__next__"):
-        first = next(iter(given), None)
-        if isinstance(first, Mapping):
-            return list(given)
-        if is_dataclass(first):  # such as lhotse's supervisions
-            return [getattr(row, "__dict__", row) for row in given]
+        return list(map(_as_dict, given)) if isinstance(_as_dict(next(iter(given), None)), Mapping) else None
     return None
+
+
+def _as_dict(given: Any) -> Any:
+    """The vendors' SDKs use pydantic, and lhotse uses dataclasses."""
+    if hasattr(given, "model_dump"):
+        return given.model_dump()
+    if is_dataclass(given) and not isinstance(given, Iterable):
+        return {field.name: getattr(given, field.name) for field in fields_of(given)}
+    return given._asdict() if _is_out_of_order(given) else given
+
+
+def _is_out_of_order(turn: Any) -> bool:
+    """A named tuple that is not (speaker, start, end)."""
+    return (
+        hasattr(turn, "_fields")
+        and not lacking(found := locate(turn._fields))
+        and (len(turn) > 3 or "duration" in found or found["speaker"].column != 0)
+    )
 
 
 def _cells(column: Any) -> Any:

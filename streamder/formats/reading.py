@@ -9,7 +9,7 @@ from streamder.core.model.turns import Turns
 from streamder.formats import readers
 from streamder.formats.events import holds_events, read_references, read_runs
 from streamder.formats.fields import Fields, GivenFields
-from streamder.formats.files import ending_of, files_in
+from streamder.formats.files import ending_of, files_in, stem_of
 from streamder.formats.gathering import Gatherer
 from streamder.formats.objects import holds_turns, read_object
 from streamder.formats.recordings import Corpus, corpus_of
@@ -27,7 +27,14 @@ def read_turns(given: Any, *, is_reference: bool = False, fields: GivenFields = 
         return read_object(given, fields, is_reference)
     problems, played, channels = Problems(), Corpus(), set[str]()
     files: dict[Path, dict[str, Turns]] = {}
-    for path in files_in(given, readers.ENDINGS, lambda path: _may_hold_turns(path, fields), otherwise=".jsonl"):
+    unread: dict[str, Path] = {}
+
+    def wanted(path: Path) -> bool:
+        if not (is_wanted := _may_hold_turns(path, fields)):
+            unread[stem_of(path)] = path
+        return is_wanted
+
+    for path in files_in(given, readers.ENDINGS, wanted, otherwise=".jsonl"):
         with opened(path) as text:
             source = Source(path, text, fields, problems)
             if ending_of(path) not in readers.OWN_ENCODING and holds_events(source.head):
@@ -39,7 +46,7 @@ def read_turns(given: Any, *, is_reference: bool = False, fields: GivenFields = 
                 channels |= gatherer.channels
     problems.check()
     corpus = corpus_of(files, by_name)
-    corpus.channels = frozenset(channels)
+    corpus.channels, corpus.unread = frozenset(channels), unread
     return corpus.join(played)
 
 

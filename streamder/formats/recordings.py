@@ -3,15 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from streamder.core.model.errors import InputError, counted, listed, shown
-from streamder.core.model.packed import TIME_MASK
+from streamder.core.model.packed import TIME_BITS, TIME_MASK, extent
 from streamder.core.model.speakers import Speakers
 from streamder.core.model.turns import Turns
+from streamder.formats.doubts import times_covered
 from streamder.formats.events import StoredRun
 from streamder.formats.files import recording_names, stem_of
 from streamder.formats.gathering import NO_ID
@@ -26,7 +28,11 @@ _PLACEHOLDER = re.compile(
 
 def bare(recording: object) -> str:
     """An id without its path and its audio ending."""
-    return re.split(r"[/\\]", _AUDIO_ENDING.sub("", str(recording)))[-1]
+    return re.split(r"[/\\]|\?d=", without_ending(recording))[-1]  # `?d=` is Label Studio's
+
+
+def without_ending(recording: object) -> str:
+    return _AUDIO_ENDING.sub("", str(recording))
 
 
 def is_placeholder(recording: object) -> bool:
@@ -42,6 +48,7 @@ class Corpus(dict[str, Turns]):
         self.channels: frozenset[str] = frozenset()
         self.file_names: dict[str, str] = {}  # for each recording whose file gives no real id
         self.silent: set[str] = set()  # the names of the files that hold no speech
+        self.unread: dict[str, Path] = {}  # the files that a folder had, but that did not look like turns, by name
         self.runs: dict[str, StoredRun] = {}  # for the recordings that were read from events
         self.notices: list[str] = []
 
@@ -62,7 +69,7 @@ class Corpus(dict[str, Turns]):
 
 
 def corpus_of(files: Mapping[Path, dict[str, Turns]], by_name: bool) -> Corpus:
-    """From each file's turns by the ids that it gives. Files are never merged, unless each is one speaker."""
+    """From each file's turns by the ids that it gives. Files are never merged, unless they are parts of one."""
     corpus, lone = Corpus(), {path: next(iter(found)) for path, found in files.items() if len(found) == 1}
     corpus.silent = {stem_of(path) for path, found in files.items() if not found}
     unnamed = {path for path, recording in lone.items() if by_name or recording == NO_ID}
@@ -83,7 +90,7 @@ def corpus_of(files: Mapping[Path, dict[str, Turns]], by_name: bool) -> Corpus:
         claims[name][path], corpus.file_names[name] = files[path][lone[path]], name
 
     for recording, claimed in claims.items():
-        if len(claimed) > 1 and not _one_speaker_each(claimed):
+        if len(claimed) > 1 and not _are_parts(claimed):
             raise InputError(
                 f"recording {shown(recording)} is in {', '.join(map(name_of, list(claimed)[:5]))}, and files are never "
                 "merged: give one run at a time, rank several with `compare`, or join the parts of one into one file"
@@ -98,7 +105,17 @@ def _same_id_by_accident(recording: str, claimed: dict[Path, Turns], lone: Mappi
         return False
     if is_placeholder(recording):
         return True
-    return not _one_speaker_each(claimed) and not any(bare(recording) in stem_of(path) for path in claimed)
+    return not _are_parts(claimed) and not any(bare(recording) in stem_of(path) for path in claimed)
+
+
+def _are_parts(claimed: dict[Path, Turns]) -> bool:
+    """Of one recording: they follow each other in time, or each is one speaker."""
+    extents = sorted(extent(turns.edges) for turns in claimed.values() if len(turns))
+    in_turn = all(one[1] <= other[0] for one, other in pairwise(extents))
+    if in_turn and len({path.name for path in claimed}) == len(claimed):
+        return True
+    same_time = times_covered(np.hstack([turns.edges & TIME_MASK for turns in claimed.values()])) > 1.9
+    return _one_speaker_each(claimed) and not (same_time and len(claimed) == 2)
 
 
 def _one_speaker_each(claimed: dict[Path, Turns]) -> bool:
@@ -111,7 +128,8 @@ def _one_speaker_each(claimed: dict[Path, Turns]) -> bool:
 
 def _together(parts: list[Turns]) -> Turns:
     speakers = Speakers(label for part in parts for label in part.speakers.labels)
-    codes = np.repeat(np.arange(len(speakers.labels)), [len(part) for part in parts if part.speakers.labels])
+    recoded = [np.array([speakers.codes[label] for label in part.speakers.labels], np.int64) for part in parts]
+    codes = np.concatenate([own[part.edges[0] >> TIME_BITS] for own, part in zip(recoded, parts, strict=True)])
     turns = Turns(speakers, codes, np.hstack([part.edges & TIME_MASK for part in parts]))
     turns.empty, turns.cut = sum(part.empty for part in parts), sum(part.cut for part in parts)
     kinds = {kind for part in parts for kind in part.marks}

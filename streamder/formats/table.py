@@ -26,6 +26,8 @@ def columns_of(table: Table, fields: Fields, refuse: Refuse) -> Columns:
     (starts, start_unit), (ends, end_unit) = (_times(table, places[field]) for field in ("start", end))
     speakers = _names(table, places["speaker"], "speaker", refuse)
     recordings = _names(table, places["recording"], "recording", refuse) if "recording" in places else None
+    if fields.speaker and set(speakers) == {UNKNOWN_SPEAKER}:
+        raise InputError(f"no turn has anything in {shown(fields.speaker)}")
     if recordings and UNKNOWN_SPEAKER in recordings:
         refuse(table.lines[recordings.index(UNKNOWN_SPEAKER)], "the recording is empty")
     used = {place.column for place in places.values()}

@@ -1,18 +1,37 @@
-"""Results as tables in a notebook."""
+"""Results as HTML in a notebook: what the command prints, notices first."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from html import escape
-from typing import Any
 
-_RATES = {"der": "DER", "miss_rate": "Miss", "false_alarm_rate": "False alarm", "confusion_rate": "Confusion"}
+from streamder.core.model.results import Score
+from streamder.corpus.compare import Ranking
+from streamder.corpus.report import Report
+from streamder.render import tables
+from streamder.render.blocks import Block, Facts
 
 
-def html_table(scores: Iterable[tuple[str, Any]], caption: object = "") -> str:
-    head = "".join(f"<th>{title}</th>" for title in ("", *_RATES.values(), "Speech"))
-    rows = [
-        f"<tr><th>{escape(str(name))}</th>"
-        + "".join("<td>–</td>" if (rate := getattr(score, part)) is None else f"<td>{rate:.2%}</td>" for part in _RATES)
-        + f"<td>{score.total:.3f} s</td></tr>"
-        for name, score in scores
-    ]
-    return f"<table><caption>{escape(str(caption))}</caption><tr>{head}</tr>{''.join(rows)}</table>"
+def as_html(result: Score | Report | Ranking) -> str:
+    if isinstance(result, Ranking):
+        notices = [f"{each.system}: {notice}" for each in result for notice in each.notices]
+        blocks = tables.leaderboard(result)
+    else:
+        notices = list(getattr(result, "notices", ()))
+        blocks = tables.report(result) if isinstance(result, Report) else tables.score(result)
+    failures = [f"{name}: {reason}" for name, reason in getattr(result, "failures", {}).items()]
+    return "".join(map(_block, [*tables.remarks(notices, failures), *blocks]))
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Facts):
+        return f"<p>{'<br>'.join(f'<b>{label}:</b> {escape(text)}' for label, text in block.lines)}</p>"
+    rows = [_row("th", block.header, block.names), *[_row("td", row, block.names) for row in block.rows]]
+    caption = f"<caption>{escape(block.title)}</caption>" * bool(block.title)
+    return f"<table>{caption}{''.join(rows)}{_row('th', block.footer, block.names) * bool(block.footer)}</table>"
+
+
+def _row(tag: str, cells: Sequence[str], names: int) -> str:
+    sides = ["left"] * names + ["right"] * (len(cells) - names)
+    inner = (
+        f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>' for side, cell in zip(sides, cells, strict=True)
+    )
+    return f"<tr>{''.join(inner)}</tr>"

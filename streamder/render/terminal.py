@@ -1,27 +1,32 @@
 """Text for a terminal, where a label must never act as a control sequence."""
 
 import json
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable
 
 import msgspec
 
 from streamder.core.model.errors import printable
+from streamder.render.blocks import Block, Facts, Table
 
 WIDTH = 80
 
 
-def percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{rate:.2%}"
+def as_text(blocks: Iterable[Block], width: int = WIDTH) -> str:
+    return "\n\n".join(_table(block, width) if isinstance(block, Table) else _facts(block) for block in blocks)
 
 
-def number(value: float | None, digits: int = 2) -> str:
-    return "-" if value is None else f"{value:.{digits}f}"
+def _facts(facts: Facts) -> str:
+    indent = max([10, *[len(label) + 2 for label, _ in facts.lines]])
+    return "\n".join(
+        textwrap.fill(f"{label}:".ljust(indent) + printable(text), WIDTH, subsequent_indent=" " * indent)
+        for label, text in facts.lines
+    )
 
 
-def table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], footer: Sequence[str] = (), names: int = 1, width: int = WIDTH
-) -> str:
-    """The first `names` columns are text, the rest figures. A name too long for the page gets a line of its own."""
+def _table(table: Table, width: int) -> str:
+    """A name too long for the page gets a line of its own."""
+    header, rows, footer, names, title = table
     cells = [list(map(printable, row)) for row in (header, *rows, footer) if row]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     widths[0] = min(widths[0], max(width - sum(widths[1:]) - 2 * len(widths[1:]), len(header[0])))
@@ -36,7 +41,7 @@ def table(
     if footer:
         lines.insert(-1, rule)
     lines.insert(1, rule)
-    return "\n".join(lines)
+    return "\n".join([printable(title)] * bool(title) + lines)
 
 
 def _right_aligned(cell: str, width: int) -> str:

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple, Self, TypeAlias, cast
 from streamder.client.producer import Producer, new_run_id
 from streamder.core.model.errors import InputError, StreamderError, counted, listed, shown
 from streamder.core.model.events import Event, check_system, to_reason
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.model.settings import DELAYS, SPANS, Settings
 from streamder.core.model.ticks import FOREVER, SECOND, to_duration
 from streamder.core.model.turns import Turn, Turns
-from streamder.core.scoring.batch import FinishedRecording
 from streamder.core.scoring.rules import in_ticks
 from streamder.core.stream.evaluator import Evaluator
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, match
@@ -84,6 +84,7 @@ def run(
     system: str | None = None,
     options: Mapping[str, Any] | None = None,
     delays: Sequence[float] = DELAYS,
+    explain: bool = False,
     **changes: Any,
 ) -> Report:
     """Call `diarize(audio, hypothesis, **options)` for each audio file, and score it: DER, RTF and latency.
@@ -98,7 +99,7 @@ def run(
     [matched] = run_systems(diarize, {name: options or {}}, inputs, plan).values()
     for recording, reason in matched.failures.items():
         log.warning("streamder: %s failed on %s: %s", shown(name), shown(recording), reason)
-    return score_matched(matched, delays=delays)
+    return score_matched(matched, delays=delays, explain=explain)
 
 
 def match_audio(

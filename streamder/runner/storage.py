@@ -15,7 +15,7 @@ from streamder.adapters.turns import send_turns
 from streamder.client.producer import Producer
 from streamder.core.model.errors import InputError, StreamderError, listed
 from streamder.core.model.events import REFERENCE_SOURCE, Close, Event, Fail, to_reason
-from streamder.core.scoring.batch import FinishedRecording
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.stream.evaluator import Evaluator
 from streamder.core.stream.state import Limits
 from streamder.formats.events import StoredRun, holds_events

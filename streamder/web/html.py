@@ -11,35 +11,38 @@ import msgspec
 
 from streamder.core.model.results import Result
 from streamder.core.model.settings import StreamSettings
-from streamder.core.scoring.batch import FinishedRecording
-from streamder.core.scoring.excerpts import ScoredRecording
 from streamder.corpus.compare import Standing
-from streamder.corpus.matching import Matched
 from streamder.corpus.report import Report
 from streamder.formats.source import file_faults
+from streamder.render.blocks import Block
 from streamder.web import views
 from streamder.web.assets import PLOTLY, POLICY, assets
 
 
 def write_html(
     path: str,
-    systems: Mapping[str, tuple[Matched, Report]],
+    systems: Mapping[str, Report],
     standings: list[Standing],
+    remarks: list[Block],
+    summary: list[Block],
     progress: Callable[[int, int], None],
 ) -> None:
     streams: list[dict[str, Any]] = []
-    for system, (matched, report) in systems.items():
+    for system, report in systems.items():
         for name, result in report.recordings.items():
-            streams.append(_stream(name, system, matched.recordings[name], result))
+            streams.append(_stream(name, system, result))
             progress(len(streams), len(systems) * len(report.recordings))
-    page = _page({"streams": streams, "standings": [standing.to_dict() for standing in standings]})
+    printed = {
+        name: [block._asdict() for block in blocks] for name, blocks in (("remarks", remarks), ("summary", summary))
+    }
+    page = _page({"streams": streams, "standings": [standing.to_dict() for standing in standings]} | printed)
     with file_faults(path):
         Path(path).write_bytes(page.encode())
 
 
-def _stream(name: str, system: str, recording: FinishedRecording, result: Result) -> dict[str, Any]:
+def _stream(name: str, system: str, result: Result) -> dict[str, Any]:
     """A result in the form of a stream that has finished."""
-    scored = ScoredRecording(recording, result)
+    scored, recording = result.scored, result.scored.recording
     stream = {"recording": name, "system": system, "committed": scored.end, "finished": True, "mapping_changes": []}
     return {
         "snapshot": result.to_dict() | stream | {"settings": StreamSettings.of(result.settings)},

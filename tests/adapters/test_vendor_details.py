@@ -162,3 +162,17 @@ def test_words_of_ones_own():
     hear.partial([("x", 0, 9)])
     hear.final(iter([("x", 0, 0.8), ("x", 1, 2), (-1, 2, 3)]), until=4)
     assert (live.committed, parts(live.snapshot())) == (4, (3, 0, 0, 1))
+
+
+@pytest.mark.parametrize(
+    ("adapter", "message"),
+    [
+        (adapters.Deepgram, {"type": "Error", "description": "no credit"}),
+        (adapters.AssemblyAI, {"type": "Error", "error": "no credit"}),
+        (adapters.Speechmatics, {"message": "Error", "type": "quota_exceeded", "reason": "no credit"}),
+    ],
+)
+def test_a_services_error_fails_the_run(adapter, message):
+    live, hear = listening(adapter, [("A", 0, 2)])
+    hear(message)
+    assert (live.finish().failure, live.finish().miss) == ("no credit", 0)

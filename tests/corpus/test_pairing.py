@@ -29,6 +29,12 @@ def label_lines(turns):
         {"a.rttm": rttm(HYPOTHESIS, "a"), "b.rttm": rttm(HYPOTHESIS, "127.0.0.1:7007")},
         {f"{name}.{turn[0]}.rttm": rttm([turn], name) for name in "ab" for turn in HYPOTHESIS},
         {f"{turn[0]}/{name}.rttm": rttm([turn], name) for name in "ab" for turn in HYPOTHESIS},
+        {f"{name}{n}.rttm": rttm([turn, turn], name) for name in "ab" for n, turn in enumerate(HYPOTHESIS)},
+        {
+            "all.json": json.dumps(
+                {name: [{"speaker": s, "start": a, "end": b} for s, a, b in HYPOTHESIS] for name in "ab"}
+            )
+        },
     ],
 )
 def test_each_recording_is_found(files, write, tmp_path):
@@ -47,6 +53,10 @@ def test_each_recording_is_found(files, write, tmp_path):
         ({"a.rttm": rttm(HYPOTHESIS, "a"), "a_old.rttm": rttm(HYPOTHESIS, "a")}, "a.rttm.*a_old.rttm"),
         ({f"run{n}/a.rttm": rttm([turn], "a") for n, turn in enumerate(HYPOTHESIS)}, "run0.*run1"),
         ({"all.rttm": rttm(HYPOTHESIS, "one/a.wav") + rttm(HYPOTHESIS, "two/a.wav")}, "one/a.wav"),
+        ({f"a_{run}.rttm": rttm([(run, 0, 7)], "a") for run in ("one", "two")}, "a_one.*a_two"),
+        ({"a.csv": "speaker,start,end\nA,0,4\nB,4,7\nspeaker,start,end\nC,0,3\nD,3,6\n"}, "time begins again"),
+        ({"a.lab": 2 * label_lines(HYPOTHESIS)}, "time begins again"),
+        ({"a.txt": "0 -- 4 A\n4 -- 7 B\nNext file\n0 -- 3 C\n3 -- 6 D\n"}, "time begins again"),
     ],
 )
 @pytest.mark.parametrize("skip_unmatched", [False, True])
@@ -55,6 +65,18 @@ def test_runs_are_never_merged(files, named, skip_unmatched, write, tmp_path):
         write(name, text)
     with pytest.raises(InputError, match=named):
         streamder.score_corpus(BOTH, tmp_path, skip_unmatched=skip_unmatched)
+
+
+def test_an_ending_alone_pairs_ids_whose_last_parts_are_alike():
+    names = "one/mic", "two/mic"
+    report = streamder.score_corpus(dict.fromkeys(names, REFERENCE), {f"{name}.wav": HYPOTHESIS for name in names})
+    assert parts(report.overall) == TWICE
+
+
+def test_a_file_that_was_passed_over_is_named(write, tmp_path):
+    write("a.lab", label_lines(HYPOTHESIS))
+    write("b.txt", "Dear diary\n")
+    assert "b.txt" in streamder.score_corpus(BOTH, tmp_path).notices[-1]
 
 
 def test_a_file_that_is_given_twice_is_read_once(write, tmp_path):
@@ -91,7 +113,7 @@ def table(header, rows):
 
 
 @pytest.mark.parametrize("order", ["as written", "shuffled"])
-@pytest.mark.parametrize("column", ["clip", "annotator"])
+@pytest.mark.parametrize("column", ["clip", "annotator", "transcript_id"])
 def test_a_column_that_is_not_recognised_may_hold_recordings(column, order, write):
     rows = [(name, *turn) for name in "ab" for turn in HYPOTHESIS]
     if order == "shuffled":
@@ -132,7 +154,10 @@ def test_two_sides_that_cannot_be_about_the_same_audio(reference, hypothesis, ca
     files = write("ref.rttm", rttm(reference)), write("hyp.rttm", rttm(hypothesis))
     with pytest.raises(InputError, match=cause):
         streamder.score(*files)
-    believed = streamder.score(*[read_turns(file, fields="unit=s") for file in files])
+    if "speaker" not in cause:
+        with pytest.raises(InputError, match=cause):
+            streamder.score(*[read_turns(file, fields="speaker=8") for file in files])
+    believed = streamder.score(*[read_turns(file, fields="unit=s,speaker=8") for file in files])
     assert believed == streamder.score(reference, hypothesis)
 
 

@@ -74,6 +74,11 @@ DOCUMENTS = {
     "assemblyai": {"audio_duration": 3700, "utterances": segments(unit=lambda seconds: round(1000 * seconds))},
     "pyannoteai": {"status": "succeeded", "output": {"diarization": segments()}},
     "label studio": label_studio({"was_cancelled": True}, REGIONS, audio="/data/upload/3/0a1b2c3d-r"),
+    "elevenlabs": {"words": [*segments("speaker_id", type="word"), {"type": "spacing", "start": 80, "end": 90}]},
+    "lhotse cuts": [
+        {"start": a - 0.25, "supervisions": [{"speaker": s, "start": 0.25, "duration": b - a}]} for s, a, b in TURNS
+    ],
+    "pandas": {key: {str(at): row[key] for at, row in enumerate(segments())} for key in segments()[0]},
     "columns": dict(zip(("speakers", "timestamps_start", "timestamps_end"), zip(*TURNS, strict=True), strict=True)),
 }
 
@@ -99,10 +104,11 @@ FILES = {
     "r.srt": lines("{n}\n{A} --> {B}\n[{s}]: we meet\nat ten: sharp\n").replace(".", ",")
     + "4\n01:02:00,000 --> 01:02:09,000\n[music]\n",
     "teams/r.vtt": lines("{A} --> {B} align:start\n<v.loud {s}>so: <i>yes</i></v>\n", "WEBVTT\n\nNOTE made up\n\n"),
+    "ids/r.vtt": lines("cue-{n}\n{A} --> {B}\n{s}\uff1a好\n", "WEBVTT\n\n00:00.100 --> 00:00.400\n[music]\n\n"),
     "zoom/r.vtt": lines("{n}\n{A} --> {B}\n{s}: we meet\nat ten: sharp\n", "WEBVTT\n\n"),
     "r.TextGrid": textgrid(by_speaker()),
     "short/r.TextGrid": textgrid(by_speaker(), short=True),
-    "one tier/r.TextGrid": textgrid({"words": [(0, 9, "so")], "Speaker": [(a, b, s) for s, a, b in TURNS]}),
+    "one tier/r.TextGrid": textgrid({"words": [(1, 4, "so")], "Speaker": [(a, b, s) for s, a, b in TURNS]}),
     "r.eaf": elan(
         dict(zip(("one", "two"), by_speaker().values(), strict=True)) | {"three": [(0, 9, "so")]},
         one='PARTICIPANT="Zoë"',

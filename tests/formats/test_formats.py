@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+from collections import namedtuple
 from dataclasses import dataclass
 from decimal import Decimal
 from operator import itemgetter
@@ -49,6 +50,23 @@ def test_the_objects_of_other_libraries():
     supervisions = [Supervision(name, s, a, b - a) for name in "ab" for s, a, b in TURNS]
     assert streamder.score(SegLST(), iter(segments())).der == 0
     assert streamder.score_corpus(supervisions, dict.fromkeys("ab", TURNS)).overall.der == 0
+
+
+def test_one_of_the_speakers_may_be_called_speaker(write):
+    path = write("r.TextGrid", textgrid({"Interviewer": [(0, 4, "so"), (4, 5, "#")], "Speaker": [(5, 9, "so")]}))
+    assert read(path) == {"r": [("Interviewer", 0, 4), ("Speaker", 5, 9)]}
+
+
+def test_names_and_initials_are_speakers(write):
+    names = ["Jan de Vries", "Mary McDonald", "SP"]
+    assert [
+        turn[0] for turn in read(write("r.lab", "".join(f"{n} {n + 1} {name}\n" for n, name in enumerate(names))))["r"]
+    ] == names
+
+
+def test_named_tuples_are_read_by_their_names():
+    segment = namedtuple("Segment", "start end speaker")
+    assert parts(streamder.score(REFERENCE, [segment(a, b, n) for n, (_, a, b) in enumerate(HYPOTHESIS)])) == SECONDS
 
 
 def test_praat_may_save_utf_16(write):
@@ -113,6 +131,13 @@ WORDS = {f"{name} - words": own for name, own in by_speaker().items()}
         ("r.csv", lines("{n},{s},{a},{b},x", "file,who,start,end,speaker\n"), "speaker=who, recording="),
         ("r.json", json.dumps([[a, b, s] for s, a, b in TURNS]), "start=1,end=2,speaker=3"),
         ("r.json", json.dumps({"file": "other", "data": {"parts": segments()}}), "turns=data.parts"),
+        ("r.lab", lines("{a} {b} {s} 0.9"), "speaker=3"),
+        ("r.json", json.dumps({"data": [[a, b, s] for s, a, b in TURNS]}), "turns=data,start=1,end=2,speaker=3"),
+        (
+            "r.json",
+            json.dumps([{"time": [f"{a}s", b], "best": [{"who": s}]} for s, a, b in TURNS]),
+            "start=time.1,end=time.2,speaker=best.who",
+        ),
         ("r.eaf", elan(by_speaker() | {"comments": [(0, 9, "so")]}), "turns=Zoë|张*"),
         ("r.TextGrid", textgrid({"tier 1": [(a, b, s) for s, a, b in TURNS]}), "speaker=label"),
     ],
@@ -174,6 +199,10 @@ def test_bad_fields_are_named(fields, cause, cli):
         ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.5\nA: hello\n", "line 3: .* is not a cue's"),
         ("a.TextGrid", textgrid(WORDS), "tiers 'Zoë - words', .* not one for each speaker"),
         ("a.TextGrid", textgrid({"a": [(0, 1, "yes"), (1, 2, "no")]}), "speakers or one speaker's words"),
+        ("a.TextGrid", textgrid(dict.fromkeys(["ORT", "KAN"], ((0, 1, "so"),))), "not one for each speaker"),
+        ("a.txt", "0\t1\tA\tYeah\n", "more columns"),
+        ("a.json", '{"status": "failed", "segments": []}', "its status is 'failed'"),
+        ("a.json", '{"segments": [], "result": {"turns": [{"start": 0}]}}', "turns=result.turns"),
         ("a.TextGrid", FILES["short/r.TextGrid"][:-20], "cut short"),
         ("a.eaf", FILES["r.eaf"][:-20], "not ELAN's XML"),
         ("a.rttm.gz", gzip.compress(FILES["r.rttm"].encode(), mtime=0)[:-20], "cut short"),
@@ -231,6 +260,8 @@ def test_a_data_frames_own_types():
         streamder.score(REFERENCE, frame.assign(end=pandas.Timestamp("2020-01-01")))
     several = pandas.concat([frame.assign(file="a"), frame.assign(file="b")])
     assert streamder.score_corpus(dict.fromkeys("ab", REFERENCE), several).overall.confusion == 2
+    assert read(several.set_index("file")) == read(several)
+    assert read(pytest.importorskip("pyarrow").Table.from_pandas(several, preserve_index=False)) == read(several)
 
 
 @pytest.mark.parametrize(

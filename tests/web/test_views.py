@@ -9,8 +9,6 @@ from samples import feed, parts
 from servers import turn
 from streamder.core.model.settings import Settings
 from streamder.core.scoring.blocks import Blocks
-from streamder.core.scoring.excerpts import ScoredRecording
-from streamder.corpus.matching import finished
 from streamder.simulation import System, conversation
 from streamder.web import views
 
@@ -44,7 +42,7 @@ def test_a_finished_recording_answers_as_its_stream_does(seed, monkeypatch):
     turns = [in_seconds(random_turns(rng, side, 150)) for side in ("reference", "hypothesis")]
     live = feed(streamder.Evaluator(settings), *turns)
     live.finish()
-    scored = ScoredRecording(finished(*turns, settings), streamder.score(*turns, settings))
+    scored = streamder.score(*turns, settings).scored
     for span in [(0, None), *[sorted(in_seconds(rng.sample(range(200), 2))) for _ in range(5)]]:
         assert parts(scored.window(*span)) == parts(live.window(*span))
         assert (scored.errors(*span), scored.speakers(*span)) == (live.errors(*span), live.speakers(*span))

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from streamder.cli import gates, options
+from streamder.cli import gates, options, questions
 from streamder.cli.console import progress
 from streamder.cli.results import show_ranking
 from streamder.core.model.errors import InputError, named_in_errors, shown
@@ -17,9 +17,10 @@ from streamder.formats.uem import read_uem
 def configure(parser: ArgumentParser) -> None:
     options.add_files(parser, hypothesis="a file or folder for each system, as PATH or NAME=PATH")
     options.add_settings(parser)
-    parser.add_argument("--format", choices=["table", "json", "csv"], default="table")
+    parser.add_argument("--format", choices=["table", "json", "csv", "markdown"], default="table")
     options.add_seed(parser)
     options.add_html(parser)
+    questions.configure(parser)
     gates.configure(parser)
 
 
@@ -37,11 +38,13 @@ def run(arguments: Namespace) -> int:
                 hypothesis = options.read_side(arguments, "hypothesis", path)
                 systems[system] = match(reference, hypothesis, settings, uem, arguments.skip_unmatched)
             show(len(systems), len(paths))
-    return show_ranking(arguments, systems, times)
+    return show_ranking(arguments, questions.Questions.of(arguments, systems.values()), systems, times)
 
 
 def _named(given: list[str]) -> dict[str, str]:
     """Each system's path by its name: the one given, else the file's, else the whole path if those clash."""
+    if len(given) == 1 and Path(given[0]).is_dir():  # perhaps the output of `run`, with a folder for each system
+        given = sorted({str(file.parent) for file in Path(given[0]).glob("[!.]*/*.jsonl")}) or given
     unnamed = [item for item in given if "=" not in item or Path(item).exists()]
     stems = Counter(map(options.system_name, unnamed))
     systems: dict[str, str] = {}

@@ -14,7 +14,7 @@ from streamder.client.producer import Producer
 from streamder.client.subscription import subscribe
 from streamder.core.model.events import REFERENCE_SOURCE
 from streamder.core.model.settings import StreamSettings
-from streamder.render.terminal import number, percent
+from streamder.render.blocks import number, percent
 from streamder.server.app import Server
 from streamder.simulation import System, conversation
 

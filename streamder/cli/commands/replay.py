@@ -45,7 +45,7 @@ def _play_events(arguments: Namespace) -> None:
 
 def _play_turns(arguments: Namespace) -> None:
     references, hypotheses = options.files(arguments)
-    system = arguments.system or options.system_name(hypotheses[0])
+    system = arguments.system or options.system_name(*hypotheses)
     check_system(system)
     corpora = (
         options.read_side(arguments, "reference", references),

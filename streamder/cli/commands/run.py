@@ -8,13 +8,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from streamder.cli import gates, options
+from streamder.cli import gates, options, questions
 from streamder.cli.console import progress, tell
 from streamder.cli.results import show_ranking, show_report
 from streamder.core.model.errors import InputError, shown
 from streamder.core.stream.evaluator import Evaluator
 from streamder.corpus.scoring import score_matched
-from streamder.render.terminal import number, percent
+from streamder.render.blocks import number, percent
 from streamder.runner.running import Plan, match_audio, run_systems
 from streamder.runner.sweeps import sweep
 from streamder.runner.systems import Command
@@ -58,10 +58,11 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument("--out", default="runs", metavar="FOLDER", help="for each run's events (default: %(default)s)")
     group.add_argument("--resume", action="store_true", help="keep the recordings that an earlier run finished")
     group.add_argument("--url", help="also send the events to this server, for its dashboard")
-    group.add_argument("--format", choices=["table", "json", "csv"], default="table")
+    group.add_argument("--format", choices=["table", "json", "csv", "markdown"], default="table")
     options.add_html(group)
     options.add_seed(group)
     options.add_settings(parser)
+    questions.configure(parser)
     gates.configure(parser, times=False)
 
 
@@ -74,15 +75,18 @@ def run(arguments: Namespace) -> int:
     inputs = match_audio(
         arguments.audio, reference, arguments.uem, options.settings(arguments), arguments.skip_unmatched
     )
+    asked = questions.Questions.of(arguments, [inputs.matched])
     diarizer = arguments.function if arguments.shell is None else Command(arguments.shell)
 
     with progress("Running") as show:
         meter = _Meter(len(systems) * sum(file.seconds for file in inputs.audio.values()), show)
         results = run_systems(diarizer, systems, inputs, plan, meter.update)
     if len(results) > 1:
-        return show_ranking(arguments, results)
+        return show_ranking(arguments, asked, results)
     [(system, matched)] = results.items()
-    return show_report(arguments, system, matched, score_matched(matched, delays=arguments.delays))
+    return show_report(
+        arguments, asked, system, score_matched(matched, delays=arguments.delays, explain=arguments.explain)
+    )
 
 
 def _default_name(arguments: Namespace) -> str:

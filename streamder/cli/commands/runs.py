@@ -6,8 +6,8 @@ from contextlib import closing
 
 from streamder.cli import options
 from streamder.core.model.errors import InputError, listed
-from streamder.render import tables
-from streamder.render.terminal import to_json
+from streamder.render import live
+from streamder.render.terminal import as_text, to_json
 from streamder.server import export
 from streamder.server.journal import Journal
 
@@ -29,5 +29,5 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "jsonl":
         sys.stdout.writelines(f"{to_json(each)}\n" for each in runs)
     else:
-        print(tables.runs(runs))
+        print(as_text([live.runs(runs)], width=sys.maxsize))
     return 0

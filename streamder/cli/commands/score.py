@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from streamder.cli import gates, options
+from streamder.cli import gates, options, questions
 from streamder.cli.console import progress, tell
 from streamder.cli.results import show_report
 from streamder.core.model.errors import InputError
@@ -16,7 +16,7 @@ from streamder.formats.times import Took, read_times
 def configure(parser: ArgumentParser) -> None:
     options.add_files(parser)
     options.add_settings(parser)
-    parser.add_argument("--format", choices=["table", "json", "csv", "md-eval"], default="table")
+    parser.add_argument("--format", choices=["table", "json", "csv", "markdown", "md-eval"], default="table")
     parser.add_argument(
         "--clock-check",
         type=options.positive,
@@ -26,6 +26,8 @@ def configure(parser: ArgumentParser) -> None:
         help="also estimate the hypothesis's clock offset, up to this much (default: 2); it is never applied",
     )
     options.add_html(parser)
+    options.add_seed(parser)
+    questions.configure(parser)
     gates.configure(parser)
 
 
@@ -40,11 +42,15 @@ def run(arguments: Namespace) -> int:
             options.read_side(arguments, "hypothesis", hypotheses),
         )
         matched = match(*sides, Settings(**settings), arguments.uem, arguments.skip_unmatched)
-        report = score_matched(matched, _times(arguments.times) if arguments.times else None, show, arguments.delays)
+        asked, times = (
+            questions.Questions.of(arguments, [matched]),
+            _times(arguments.times) if arguments.times else None,
+        )
+        report = score_matched(matched, times, show, arguments.delays, arguments.explain)
         clock = clock_offset(matched, arguments.clock_check) if arguments.clock_check else None
     if clock:
         tell("clock", str(clock))
-    return show_report(arguments, options.system_name(hypotheses[0]), matched, report, clock)
+    return show_report(arguments, asked, options.system_name(*hypotheses), report, clock)
 
 
 def _times(file: str) -> dict[str, Took]:

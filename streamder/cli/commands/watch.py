@@ -17,8 +17,8 @@ from streamder.core.model.snapshot import Snapshot
 from streamder.formats.growing import GrowingFile
 from streamder.formats.uem import read_uem
 from streamder.live.protocol import Deleted, StreamKey, to_feed_snapshot
-from streamder.render import tables
-from streamder.render.terminal import to_json
+from streamder.render.live import streams
+from streamder.render.terminal import as_text, to_json
 from streamder.watcher import Watcher
 
 
@@ -127,7 +127,7 @@ def _table(watcher: Watcher) -> Iterator[Callable[[], None]]:
             else:
                 snapshots.pop(key, None)
         if snapshots:
-            live.update(Text(tables.streams(dict(sorted(snapshots.items())), delayed)), refresh=True)
+            live.update(Text(as_text(streams(dict(sorted(snapshots.items())), delayed))), refresh=True)
 
     try:
         with live:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamder.core.model.errors import InputError
+from streamder.core.model.explanation import Explanation
 from streamder.core.model.percentiles import Histogram, Percentiles
 from streamder.core.model.settings import BY_REGION, Convention, Settings
 
@@ -112,9 +114,9 @@ class Score(msgspec.Struct, frozen=True, repr_omit_defaults=True):
         }
 
     def _repr_html_(self) -> str:
-        from streamder.render.notebook import html_table  # a notebook looks for this method on the result itself
+        from streamder.render.notebook import as_html  # a notebook looks for this method on the result itself
 
-        return html_table([("", self)], getattr(self, "settings", ""))
+        return as_html(self)
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.to_dict()).decode()
@@ -134,6 +136,7 @@ class StatedScore(Score, frozen=True, kw_only=True):
     coverage: float | None = None
     jer: float | None = None
     ratios: Ratios | None = None
+    explanation: Explanation | None = None  # with `explain=True`
 
     @property
     def frames(self) -> Frames | None:
@@ -151,6 +154,8 @@ class StatedScore(Score, frozen=True, kw_only=True):
         if self.overlap is not None:
             values |= {name: getattr(self, name).to_dict() for name in BY_REGION}
             values |= {name: getattr(self, name) for name in ("collar_removed", *Ratios._fields)}
+        if self.explanation is not None:
+            values["explanation"] = self.explanation.to_dict()
         return values
 
 
@@ -161,6 +166,20 @@ class Result(StatedScore, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
     speakers: dict[str, SpeakerScore] | None = None
     shared: dict[str, dict[str, float]] | None = None  # seconds, by reference and then hypothesis label
+    scored: Any = None  # the turns of a finished recording, for the questions below
+
+    def errors(self, start: float = 0.0, end: float | None = None) -> list[Any]:
+        """The `ErrorSpan`s that make up the score, or those in a span of it, in time order."""
+        return list(self._kept().errors(start, end))
+
+    def worst(self, count: int = 5) -> list[Any]:
+        """Each `Stretch` of unbroken error that adds most to the score, worst first."""
+        return list(self._kept().worst(count))
+
+    def _kept(self) -> Any:
+        if self.scored is None:
+            raise InputError("a snapshot or a window does not keep its turns: ask the evaluator")
+        return self.scored
 
     def to_dict(self) -> dict[str, Any]:
         values = super().to_dict() | {"mapping": self.mapping, "notices": self.notices}

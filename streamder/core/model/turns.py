@@ -1,7 +1,7 @@
 """Turns as users give them, checked; and notices about those that were mended."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeAlias
@@ -24,7 +24,7 @@ class Turns:
     # What a reader has to add.
     notices: tuple[str, ...] = ()
     marks: Mapping[str, Spans] = {}  # spans that are no turns, by their kind
-    guessed = False  # they were read with no word from the user on what the input holds
+    guessed: Container[str] = ()  # of "unit" and "speaker", those that the user has not stated
 
     def __init__(self, speakers: Speakers, codes: Ints, times: Spans, bounds: tuple[int, int] | None = None) -> None:
         """`bounds` are the least and the greatest time, if they are known already."""

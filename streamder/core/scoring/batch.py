@@ -2,31 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamder.core.model.packed import HYPOTHESIS, TIME_BITS, extent
+from streamder.core.model.explanation import Explanation
+from streamder.core.model.finished import FinishedRecording
+from streamder.core.model.packed import HYPOTHESIS, TIME_BITS, Edges, extent
 from streamder.core.model.results import Result
 from streamder.core.model.settings import Settings
 from streamder.core.model.ticks import FOREVER
-from streamder.core.model.turns import Turns, turn_notices
-from streamder.core.scoring import kernel
+from streamder.core.model.turns import turn_notices
+from streamder.core.scoring import explaining, kernel
 from streamder.core.scoring.blocks import split_in_time
 from streamder.core.scoring.diagnostics import solve
+from streamder.core.scoring.excerpts import ScoredRecording
 from streamder.core.scoring.mapping import SpeakerMapping
 from streamder.core.scoring.rules import Rules, in_ticks
 from streamder.core.scoring.tally import Shape, Tallies, new_tallies
-
-
-class FinishedRecording(NamedTuple):
-    reference: Turns
-    hypothesis: Turns
-    settings: Settings  # with its own spans
-
-    def with_hypothesis(self, turns: Turns) -> Self:
-        labels = self.settings.joined_labels()
-        return self._replace(hypothesis=turns.renamed(labels) if labels else turns)
 
 
 class SharedPass:
@@ -76,12 +68,20 @@ class SharedPass:
             turns.append(hypothesis.edges + (begin + (index * columns << TIME_BITS) + HYPOTHESIS))
             uem += [(begin + first, begin + last) for first, last in self._uems[index]]
         self.rules.confine(uem)
+        self._edges: Edges = np.concatenate(turns, 1)
         tallies = new_tallies(self.rules, self._shape)
         begins = np.arange(0, count * slot, slot)
         # Only a recording that is alone in its pass can be long enough to be halved.
-        for start, end, part in split_in_time(self.rules, np.concatenate(turns, 1), 0, FOREVER, 2 * self.most_turns):
+        for start, end, part in split_in_time(self.rules, self._edges, 0, FOREVER, 2 * self.most_turns):
             kernel.count(tallies, self.rules, part, start, end, begins=begins)
         return tallies
+
+    def explain(self, mappings: list[SpeakerMapping]) -> list[Explanation]:
+        """After `count`."""
+        speakers = [recording.reference.speakers for recording in self.recordings]
+        return explaining.explain(
+            self.rules, self._edges, (0, FOREVER), mappings, speakers, self._shape[1:], self._slot
+        )
 
 
 def _passes(recordings: Iterable[FinishedRecording], settings: Settings) -> Iterator[SharedPass]:
@@ -97,17 +97,29 @@ def _passes(recordings: Iterable[FinishedRecording], settings: Settings) -> Iter
         yield together
 
 
-def score_finished(recordings: Iterable[FinishedRecording], settings: Settings) -> Iterator[Result]:
+def score_finished(
+    recordings: Iterable[FinishedRecording], settings: Settings, explain: bool = False
+) -> Iterator[Result]:
     """The recordings share `settings`, but for their spans."""
     for together in _passes(recordings, settings):
         rules, tallies = together.rules, together.count()
         tally = tallies[rules.scored]
         speaker_pairs = [(reference.speakers, hypothesis.speakers) for reference, hypothesis, _ in together.recordings]
-        for index, (mapping, diagnostics) in enumerate(solve(tallies, rules, speaker_pairs)):
+        solved = solve(tallies, rules, speaker_pairs)
+        explanations = together.explain([mapping for mapping, _ in solved]) if explain else None
+        for index, (mapping, diagnostics) in enumerate(solved):
             recording = together.recordings[index]
             seconds = mapping.seconds(tally, index)
             notices = _notices(recording, seconds[0], mapping)
-            yield Result(*seconds, settings=recording.settings, mapping=mapping.labels, notices=notices, **diagnostics)
+            yield Result(
+                *seconds,
+                settings=recording.settings,
+                mapping=mapping.labels,
+                notices=notices,
+                explanation=explanations[index] if explanations else None,
+                scored=ScoredRecording(recording, mapping),
+                **diagnostics,
+            )
 
 
 def _notices(recording: FinishedRecording, total: float, mapping: SpeakerMapping) -> tuple[str, ...]:

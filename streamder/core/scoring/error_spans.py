@@ -1,14 +1,16 @@
 """Where a hypothesis is wrong, and about whom."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from streamder.core.model.packed import Edges
 from streamder.core.model.speakers import Speakers
 from streamder.core.model.ticks import SECOND
+from streamder.core.scoring.explaining import Verdicts
 from streamder.core.scoring.kernel import Sweep
 from streamder.core.scoring.mapping import SpeakerMapping
 from streamder.core.scoring.rules import Rules
@@ -31,6 +33,43 @@ class ErrorSpan(NamedTuple):
     def seconds(self) -> float:
         """What the stretch adds to the score."""
         return round((self.end - self.start) * self.weight, 6)
+
+
+class Stretch(NamedTuple):
+    """Time that is wrong without a break, its seconds of error, and the error that makes up most of those."""
+
+    start: float
+    end: float
+    seconds: float
+    kind: Kind
+    reference: tuple[str, ...]
+    hypothesis: tuple[str | None, ...]
+
+    @classmethod
+    def of(cls, start: float, end: float, spans: list[ErrorSpan]) -> Self:
+        seconds: defaultdict[tuple[Kind, tuple[str, ...], tuple[str | None, ...]], float] = defaultdict(float)
+        for span in spans:
+            seconds[span.kind, span.reference, span.hypothesis] += span.seconds
+        return cls(start, end, round(sum(seconds.values()), 6), *max(seconds, key=seconds.__getitem__))
+
+    def describe(self) -> str:
+        spoken, heard = (" and ".join(label or "someone unknown" for label in side) for side in self[4:])
+        if self.kind == "confusion":
+            return f"{spoken} heard as {heard}"
+        if self.kind == "miss":
+            return f"{spoken} missed" + f", with only {heard} heard" * bool(heard)
+        return f"{heard} heard, where " + (f"only {spoken} talks" if spoken else "nobody else talks")
+
+
+def worst_spans(verdicts: Verdicts, count: int) -> list[tuple[int, int, int]]:
+    """The stretches with the most error, worst first: the ticks of that error, and where each starts and ends."""
+    times = verdicts.sweep.times
+    frames = (times[:-1] < times[1:]).nonzero()[0]
+    starts, ends, wrong = times[frames], times[frames + 1], verdicts.wrong[frames]
+    firsts, afters = np.diff(wrong > 0, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
+    before = np.append(0, (wrong * (ends - starts)).cumsum())
+    found = np.array((before[afters] - before[firsts], starts[firsts], ends[afters - 1]))
+    return list(map(tuple, found.T[np.argsort(-found[0], kind="stable")[:count]].tolist()))
 
 
 def error_spans(

@@ -1,18 +1,22 @@
 """Questions about a span of a recording, under the whole recording's mapping."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
+from streamder.core.model.finished import FinishedRecording
 from streamder.core.model.packed import HYPOTHESIS, repack, unpack
 from streamder.core.model.results import Result, SpeakerScore
 from streamder.core.model.settings import Settings
 from streamder.core.model.speakers import SpeakerPair
 from streamder.core.model.ticks import SECOND, to_open_span
 from streamder.core.scoring import kernel
-from streamder.core.scoring.batch import FinishedRecording
 from streamder.core.scoring.blocks import Blocks
 from streamder.core.scoring.diagnostics import shared_seconds, speaker_scores
-from streamder.core.scoring.error_spans import ErrorSpan, error_spans, unscored_spans
+from streamder.core.scoring.error_spans import ErrorSpan, Stretch, error_spans, unscored_spans, worst_spans
+from streamder.core.scoring.explaining import Verdicts, partners_of
 from streamder.core.scoring.mapping import SpeakerMapping
 from streamder.core.scoring.rules import Rules
 from streamder.core.scoring.tally import Shape, Tally, shape_of
@@ -52,6 +56,20 @@ class Scored(ABC):
         rules, turns, first, last = self._excerpt(start, end)
         return error_spans(rules, unpack(turns), first, last, self._mapping, *self._speakers)
 
+    def worst(self, count: int = 5, start: float = 0.0, end: float | None = None) -> list[Stretch]:
+        """The stretches of unbroken error that add most to the score, worst first."""
+        return [self.stretch(first, last) for _, first, last in self.worst_spans(count, start, end)]
+
+    def worst_spans(self, count: int, start: float = 0.0, end: float | None = None) -> list[tuple[float, float, float]]:
+        """Their seconds of error, starts and ends alone, which is much quicker."""
+        rules, turns, first, last = self._excerpt(start, end)
+        partners = partners_of([self._mapping], *shape_of(self._speakers)[1:])
+        spans = worst_spans(Verdicts(rules, unpack(turns), first, last, partners), count)
+        return [(error / SECOND, first / SECOND, last / SECOND) for error, first, last in spans]
+
+    def stretch(self, start: float, end: float) -> Stretch:
+        return Stretch.of(start, end, self.errors(start, end))
+
     def unscored(self, start: float = 0.0, end: float | None = None) -> list[tuple[float, float]]:
         """The committed time in a span that collars, the UEM and `regions` leave out."""
         rules, turns, first, last = self._excerpt(start, end)
@@ -67,19 +85,51 @@ class Scored(ABC):
 
 
 class ScoredRecording(Scored):
-    """A finished recording with the mapping of its result."""
+    """A finished recording with its mapping. Every result has one, so it does nothing until it is asked."""
 
-    def __init__(self, recording: FinishedRecording, result: Result) -> None:
-        reference, hypothesis, self.settings = recording
-        self._rules, self._speakers = Rules(self.settings), (reference.speakers, hypothesis.speakers)
-        self._mapping = SpeakerMapping.of(result.mapping, self._speakers)
-        self._blocks, end = Blocks(self._rules), self._rules.ceil(max(reference.end, hypothesis.end))
-        self._blocks.packed = [repack(reference.edges) + repack(hypothesis.edges + HYPOTHESIS)]
-        self._blocks.split(0, end)
-        self._scope = self._rules.scope(reference.edges, end)
-        self.end = end / SECOND
+    def __init__(self, recording: FinishedRecording, mapping: SpeakerMapping) -> None:
+        self.recording, self.settings, self._mapping = recording, recording.settings, mapping
+        self._speakers = recording.reference.speakers, recording.hypothesis.speakers
+
+    @cached_property
+    def end(self) -> float:
+        return self._rules.ceil(max(self.recording.reference.end, self.recording.hypothesis.end)) / SECOND
+
+    def speaker_counts(self) -> tuple[int, int]:
+        """How many talk within the UEM, in the reference and in the hypothesis. Someone unknown is not counted."""
+        rules = Rules(Settings.of(self.settings, collar=0, regions="all", non_lexical=None, details=True))
+        tally = self._excerpt(0, None)._replace(rules=rules).tally(shape_of(self._speakers))
+        known = self._speakers[1].in_order()[1]
+        return int(np.count_nonzero(tally.reference_speech)), int(np.count_nonzero(tally.hypothesis_speech[0, known]))
+
+    def __eq__(self, other: object) -> bool:
+        """Results are equal by their figures."""
+        return other is None or isinstance(other, ScoredRecording)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.recording.reference)} and {len(self.recording.hypothesis)} turns>"
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.settings)
+
+    @cached_property
+    def _scope(self) -> tuple[int, int]:
+        return self._rules.scope(self.recording.reference.edges, round(self.end * SECOND))
+
+    @cached_property
+    def _turns(self) -> bytes:
+        return repack(self.recording.reference.edges) + repack(self.recording.hypothesis.edges + HYPOTHESIS)
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        blocks = Blocks(self._rules)
+        blocks.packed = [self._turns]
+        blocks.split(0, round(self.end * SECOND))
+        return blocks
 
     def _excerpt(self, start: float, end: float | None) -> Excerpt:
         first, last = to_open_span(start, end)
         first, last = self._rules.floor(max(first, self._scope[0])), self._rules.ceil(min(last, self._scope[1]))
-        return Excerpt(self._rules, self._blocks.between(first, last), first, last)
+        turns = self._turns if (first, last) == self._scope else self._blocks.between(first, last)
+        return Excerpt(self._rules, turns, first, last)

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any, Self
 
-from streamder.core.model.packed import HYPOTHESIS, REFERENCE, repack, unpack
+from streamder.core.model.explanation import Explanation
+from streamder.core.model.packed import HYPOTHESIS, REFERENCE, pack, repack, unpack
 from streamder.core.model.percentiles import Histogram
 from streamder.core.model.results import Delayed, Score
 from streamder.core.model.settings import (
@@ -15,6 +16,7 @@ from streamder.core.model.ticks import SECOND, to_duration, to_open_span
 from streamder.core.model.turns import turn_notices
 from streamder.core.scoring.diagnostics import solve
 from streamder.core.scoring.excerpts import Excerpt, Scored
+from streamder.core.scoring.explaining import NEAR, explain
 from streamder.core.scoring.mapping import SpeakerMapping, mappings
 from streamder.core.scoring.tally import Seconds, Tally, shape_of
 from streamder.core.stream import checkpoint
@@ -121,6 +123,15 @@ class Evaluator(Scored):
         turns = unpack(span.turns)
         reference = span._replace(turns=repack(turns.compress(turns[0] < HYPOTHESIS, axis=1)))
         return timing.at_delay(delay, reference, self._speakers[0])
+
+    def explain(self) -> Explanation:
+        """Where the errors from `oldest` to `committed` lie, and how soon turns were picked up."""
+        rules, turns, start, end = self._excerpt(self.oldest, None)
+        if self.settings.reference:  # a turn just outside the span still has a boundary that is near it
+            for first, last in ((start - NEAR, start + 1), (end - 1, end + NEAR)):
+                turns += pack(self._stream.ledger.turns(REFERENCE, max(first, 0), last))
+        span, shape = (start, max(start, end)), shape_of(self._speakers)[1:]
+        return explain(rules, unpack(turns), span, [self._mapping], self._speakers[:1], shape)[0]
 
     def timing(self) -> RunTiming | None:
         """What is needed to score this run at a delay against any reference. None if it has had no step."""

@@ -11,13 +11,17 @@ import msgspec
 import numpy as np
 
 from streamder.core.model.errors import InputError, listed, shown
-from streamder.formats.columns import NO_SPEECH, SECONDS, UNKNOWN_SPEAKER, Columns
+from streamder.formats.columns import NO_SPEECH, PART, SECONDS, UNKNOWN_SPEAKER, Columns
 from streamder.formats.fields import Fields, lacking, locate, names_a_time, way_out
 from streamder.formats.readers import label_studio
 from streamder.formats.source import Refuse, Source
 from streamder.formats.table import Table, columns_of
 
 Row = dict[str, Any]
+
+_LIKE_A_FIELD = re.compile(r"(?i)speaker|spk|start|begin|end|offset|duration|time|^ts$")
+_ONLY_WORDS = "these are single words, so the pauses between them count as missed: ask the service for utterances"
+_NO_TURNS = ("spacing", "audio_event", "punctuation")  # the types of what transcripts list among their words
 
 
 def read(source: Source) -> Iterator[Columns]:
@@ -33,9 +37,13 @@ def has_turns(source: Source) -> bool:
 
 
 def read_document(document: Any, fields: Fields, refuse: Refuse) -> Iterator[Columns]:
-    if fields.turns:
-        rows = _flattened(document, fields.turns.split("."), fields)
-        yield _of_rows(rows, fields, refuse)
+    if isinstance(document, Mapping) and str(document.get("status")).lower() in ("failed", "error", "canceled"):
+        raise InputError(f"this job has no result: its status is {shown(document['status'])}")
+    cuts = [document] if isinstance(document, Mapping) else document
+    if any("supervisions" in cut for cut in _objects(cuts)[:1]):
+        yield _of_rows(_supervisions(_objects(cuts)), fields, refuse)
+    elif fields.turns:
+        yield _of_rows(_flattened(document, fields.turns.split("."), fields), fields, refuse)
     elif isinstance(document, list):
         is_export = label_studio.is_export(document)
         yield label_studio.read(document, fields) if is_export else _of_rows(document, fields, refuse)
@@ -43,14 +51,45 @@ def read_document(document: Any, fields: Fields, refuse: Refuse) -> Iterator[Col
         raise InputError(f"expected a list of turns or an object that has one, not {shown(document)}")
     elif path := _known_path(document):
         yield KNOWN[path](document, _at(document, path), fields, refuse)
-    elif not lacking(places := locate(document, stated=fields.columns())) or not _lists_in(document):
-        start = list(document.values())[places["start"].column] if "start" in places else []
-        is_one_turn = not isinstance(start, list | tuple | np.ndarray)
-        yield _of_rows([document], fields, refuse) if is_one_turn else _of_columns(document, fields, refuse)
     else:
-        lists = _lists_in(document)
-        found = "; ".join(f"{shown(path)} has {listed(keys, 12)}" for path, keys in list(lists.items())[:6])
-        raise InputError(f"no list of turns where one is expected ({found}): {way_out(f'turns={next(iter(lists))}')}")
+        yield _of_object(document, fields, refuse)
+
+
+def _of_object(document: Mapping[str, Any], fields: Fields, refuse: Refuse) -> Columns:
+    """One turn, a list for each field, or a list of turns for each recording."""
+    values = list(document.values())
+    if not lacking(places := locate(document, stated=fields.columns())):
+        start = values[places["start"].column]
+        if isinstance(start, dict) and all(
+            isinstance(cells, dict) and cells.keys() == start.keys() for cells in values
+        ):
+            return _of_columns(
+                {name: list(cells.values()) for name, cells in document.items()}, fields, refuse
+            )  # pandas
+        is_one_turn = not isinstance(start, list | tuple | np.ndarray)
+        return _of_rows([document], fields, refuse) if is_one_turn else _of_columns(document, fields, refuse)
+    firsts = [_objects(rows)[:1] for rows in values]
+    if len(values) > 1 and all(first and not lacking(locate(first[0], stated=fields.columns())) for first in firsts):
+        return _of_rows(
+            [{"recording": name} | row for name in document for row in _objects(document[name])], fields, refuse
+        )
+    _require_no_inner_list(document)
+    return _of_columns(document, fields, refuse)
+
+
+def _require_no_inner_list(document: Mapping[str, Any]) -> None:
+    if lists := _lists_in(document):
+        paths = sorted(lists, key=lambda path: -sum(bool(_LIKE_A_FIELD.search(key)) for key in lists[path]))
+        found = "; ".join(f"{shown(path)} has {listed(lists[path], 12)}" for path in paths[:6])
+        raise InputError(f"no list of turns where one is expected ({found}): {way_out(f'turns={paths[0]}')}")
+
+
+def _supervisions(cuts: list[Row]) -> list[Row]:
+    """lhotse's, whose times count from their cut's start."""
+    try:
+        return [row | {"start": row["start"] + cut["start"]} for cut in cuts for row in _objects(cut["supervisions"])]
+    except (KeyError, TypeError):
+        raise InputError("each of lhotse's cuts and supervisions needs a start in seconds") from None
 
 
 def _plain(_: Any, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
@@ -65,6 +104,10 @@ def _assemblyai(document: Row, rows: list[Row], fields: Fields, refuse: Refuse) 
     columns = _of_rows(rows, fields, refuse)
     is_theirs = "audio_duration" in document or "audio_url" in document
     return columns._replace(per_second=(1000, 1000), others=()) if is_theirs else columns
+
+
+def _words(document: Row, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
+    return _assemblyai(document, rows, fields, refuse)._replace(notices=(_ONLY_WORDS,))
 
 
 def _deepgram(_: Any, rows: list[Row], fields: Fields, refuse: Refuse) -> Columns:
@@ -84,8 +127,7 @@ def _deepgram_words(_: Any, channels: list[Row], fields: Fields, refuse: Refuse)
         for best in _objects(channel.get("alternatives"))[:1]
         for word in _objects(best.get("words"))
     ]
-    notice = "these are single words, so the pauses between them count as missed: ask Deepgram for utterances=true"
-    return _deepgram(_, rows, fields, refuse)._replace(notices=(notice,))
+    return _deepgram(_, rows, fields, refuse)._replace(notices=(_ONLY_WORDS,))
 
 
 # Where a document may keep its turns, and what reads them.
@@ -98,6 +140,7 @@ KNOWN: dict[str, Callable[[Any, list[Row], Fields, Refuse], Columns]] = {
     "diarization": _plain,
     "segments": _plain,  # WhisperX
     "lines": _plain,  # WhisperLiveKit
+    "words": _words,  # AssemblyAI without utterances, and ElevenLabs
 }
 
 
@@ -106,29 +149,35 @@ def _known_path(document: Mapping[str, Any]) -> str | None:
     there = [path for path in KNOWN if isinstance(_at(document, path), list)]
     filled = [path for path in there if _objects(_at(document, path))]
     empty = [path for path in there if not _at(document, path)]
-    return next(iter(filled or ([] if any(map(_objects, document.values())) else empty)), None)
+    return next(iter(filled or (empty if _lists_in(document).keys() <= KNOWN.keys() else [])), None)
 
 
 def _of_rows(rows: list[Any], fields: Fields, refuse: Refuse) -> Columns:
     if not rows:
         return NO_SPEECH
-    if all(isinstance(row, list) for row in rows):
-        rows = [{str(number): cell for number, cell in enumerate(row, 1)} for row in rows]
+    rows = _numbered(rows) if isinstance(rows[0], list) else rows
     if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
         number, row = next((number, row) for number, row in enumerate(rows, 1) if not isinstance(row, Mapping))
         raise InputError(f"turn {number} must be an object with a speaker, a start and an end, not {shown(row)}")
     keys = set().union(*rows)
-    if "rttm_filepath" in keys:
+    if "type" in keys and any(row.get("type") in _NO_TURNS for row in rows):
+        return _of_rows([row for row in rows if row.get("type") not in _NO_TURNS], fields, refuse)
+    if "rttm_filepath" in keys and any(row.get("rttm_filepath") for row in rows):
         raise InputError("this is a NeMo manifest of recordings, not of turns: give the RTTM files that it names")
     if keys >= {"start", "end"} and not fields.speaker and lacking(locate(keys)) == ["speaker"]:
         found = f"only {listed(keys, 12)} (WhisperX needs --diarize)"
         raise InputError(f"no segment has a speaker, {found}: {way_out('speaker=NAME')}")
+    places = locate(rows[0], stated=fields.columns())
+    if "start" not in places and not fields.start:
+        _require_no_inner_list(rows[0])
+    elif "start" in places and isinstance(list(rows[0].values())[places["start"].column], list):
+        return _of_rows([turn for at, row in enumerate(rows, 1) for turn in _unzipped(row, at)], fields, refuse)
     nested = [name for name in fields.columns().values() if name.partition(".")[0] in keys and name not in keys]
     names = [*rows[0], *sorted(keys - rows[0].keys(), key=str), *nested]
 
     def column(index: int) -> list[Any]:
         name = names[index]
-        return [_at(row, name) for row in rows] if name in nested else [row.get(name) for row in rows]
+        return [_within(row, name) for row in rows] if name in nested else [row.get(name) for row in rows]
 
     return columns_of(Table(list(map(str, names)), column, range(1, len(rows) + 1)), fields, refuse)
 
@@ -149,20 +198,30 @@ def _of_columns(document: Mapping[str, Any], fields: Fields, refuse: Refuse) -> 
     return columns_of(Table(names, lambda index: document[names[index]], range(1, length + 1)), fields, refuse)
 
 
+def _unzipped(row: Row, position: int) -> list[Row]:
+    """An object with a list for each field, as an object for each turn."""
+    lists = {key: value for key, value in row.items() if isinstance(value, list) and _LIKE_A_FIELD.search(key)}
+    if len(set(map(len, lists.values()))) != 1:
+        raise InputError(f"the lists of object {position} must be of one length")
+    rest = {key: value for key, value in row.items() if not isinstance(value, list)} | {PART: position}
+    return [rest | dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True)]
+
+
 def _flattened(document: Any, path: list[str], fields: Fields) -> list[Row]:
     """The objects at a path that may lead through lists. Each takes on the fields of those around it."""
     rows = _objects(document if isinstance(document, list) else [document])
+    asked = {name.partition(".")[0] for name in (fields.speaker, fields.recording) if name}
     for step in path:
         found = []
-        for row in rows:
+        for position, row in enumerate(rows, 1):
             # What only one object says cannot tell turns apart, so it is taken only if asked for.
             around = {
                 key: value
                 for key, value in row.items()
-                if isinstance(value, str | int) and not names_a_time(key) and (len(rows) > 1 or key in fields)
-            }
+                if (isinstance(value, str | int) and not names_a_time(key) and len(rows) > 1) or key in asked
+            } | {PART: position}
             inner = row.get(step)
-            found += [around | each for each in _objects(inner if isinstance(inner, list) else [inner])]
+            found += [around | each for each in _objects(_numbered(inner if isinstance(inner, list) else [inner]))]
         if rows and not any(step in row for row in rows):
             raise InputError(f"there is no {shown(step)}, only {listed(set().union(*rows), 20)}")
         rows = found
@@ -182,6 +241,11 @@ def _lists_in(value: Any, path: str = "", depth: int = 4) -> dict[str, list[str]
     return found
 
 
+def _numbered(rows: list[Any]) -> list[Any]:
+    """A row that is a list has its cells' numbers for names."""
+    return [{str(at): cell for at, cell in enumerate(row, 1)} if isinstance(row, list) else row for row in rows]
+
+
 def _objects(value: Any) -> list[Row]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
@@ -189,6 +253,15 @@ def _objects(value: Any) -> list[Row]:
 def _at(value: Any, path: str) -> Any:
     for key in path.split("."):
         value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def _within(value: Any, path: str) -> Any:
+    """In a list, a number picks that item, and a name is looked for in the first."""
+    for key in path.split("."):
+        if isinstance(value, list) and value:
+            value = _numbered([value])[0] if key.isdecimal() else value[0]
+        value = _at(value, key)
     return value
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -17,6 +18,11 @@ class _Value(msgspec.Struct):
     start: float | None = None
     end: float | None = None
     labels: list[str] = []
+    choices: list[str] = []
+
+    def names(self) -> list[str]:
+        """A choice that has no time is about the whole recording."""
+        return self.labels or (self.choices if self.start is not None else [])
 
 
 class _Region(msgspec.Struct):
@@ -50,13 +56,13 @@ def read(document: list[Any], fields: Fields) -> Columns:
         raise InputError(f"{listed(twice)} has several annotations, which are never merged: export one for each")
 
     regions = [(name, one.from_name, one.value) for name, each in done for one in each.result if one.value]
-    groups = {group for _, group, value in regions if value.labels}
-    if len(groups) > 1 and fields.speaker not in groups:
+    groups = {group for _, group, value in regions if value.names()}
+    if groups and fields.speaker not in groups and (len(groups) > 1 or fields.speaker):
         raise InputError(f"it has the label groups {listed(groups)}: {way_out(f'speaker={min(groups)}')}")
     turns = [
         (name, printable(label), value.start, value.end)
         for name, group, value in regions
-        for label in value.labels
+        for label in value.names()
         if len(groups) == 1 or group == fields.speaker
     ]
     turns += [(name, METADATA, 0, 0) for name in {name for name, _ in done} - {turn[0] for turn in turns}]  # no speech
@@ -69,4 +75,4 @@ def _recording(task: _Task, fields: Fields) -> str:
     place = locate(names, stated={"recording": fields.recording} if fields.recording else {}).get("recording")
     if not place and len(names) != 1:
         raise InputError(f"a task's data has {shown(names)}: {way_out('recording=NAME')}")
-    return printable(_UPLOADED.sub("", str(task.data[names[place.column if place else 0]]))) or "-"
+    return printable(_UPLOADED.sub("", unquote(str(task.data[names[place.column if place else 0]])))) or "-"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from streamder.core.model.errors import InputError, shown
-from streamder.formats.columns import METADATA, NOSCORE, SECONDS, UNKNOWN_SPEAKER, Columns, of_rows
+from streamder.formats.columns import METADATA, NOSCORE, PART, SECONDS, UNKNOWN_SPEAKER, Columns, of_rows
+from streamder.formats.fields import way_out
 from streamder.formats.source import Source, opened, without_comment
 
 _START, _END, _SPEAKER = r"(?P<start>-?[\d:.]+)", r"(?P<end>-?[\d:.]+)", r"(?P<speaker>\S.*)"
@@ -45,6 +46,12 @@ def read_labels(source: Source) -> Iterator[Columns]:
             continue
         if len(fields) < (2 if len(cells) > 2 else 3):
             source.refuse(number, f"{len(fields)} fields, where a label line has start, end and speaker")
+        elif source.fields.speaker == "3":
+            rows.append((number, "".join(fields[2:3]) or UNKNOWN_SPEAKER, fields[0], fields[1]))
+        elif (
+            len(fields) > 3 and not source.fields.speaker and (len(cells) > 3 or re.fullmatch(r"\d*\.\d+", fields[-1]))
+        ):
+            raise InputError(f"line {number} has more columns than start, end and speaker: {way_out('speaker=3')}")
         else:
             rows.append((number, " ".join(fields[2:]) or UNKNOWN_SPEAKER, fields[0], fields[1]))
     if rows:
@@ -71,14 +78,17 @@ def read_kaldi(source: Source) -> Iterator[Columns]:
 
 
 def read_printed(source: Source) -> Iterator[Columns]:
-    rows = []
+    rows, parts, part = [], [], 1
     for number, line in enumerate(source.lines(), 1):
         if turn := next(filter(None, (re.fullmatch(pattern, line.strip()) for pattern in PRINTED)), None):
             rows.append((number, turn["speaker"], turn["start"], turn["end"]))
+            parts.append(part)
         elif rows and _PRINTED_TURN.search(line):
             source.refuse(number, f"{shown(line.strip())} is not a whole turn")
+        elif rows:
+            part += 1  # the log may be going on to another recording
     if rows:
-        yield of_rows(rows, per_second=SECONDS)
+        yield of_rows(rows, per_second=SECONDS, others=[(PART, parts)] if source.fields.recording is None else ())
 
 
 def _fields(source: Source) -> Iterator[tuple[int, list[str]]]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from streamder.core.model.errors import InputError, shown
-from streamder.formats.columns import Columns
+from streamder.formats.columns import PART, Columns
 from streamder.formats.fields import TURN_FIELDS, Place, lacking, locate, way_out
 from streamder.formats.source import HEAD_LINES, Refuse, Source
 from streamder.formats.table import Table, columns_of, no_column_for
@@ -45,13 +46,16 @@ def has_turns(source: Source) -> bool:
 
 
 def read_table(source: Source, header: Header) -> Table:
-    names, width, numbers, found = header.names, len(header.names), [], list[str]()
+    names, width, numbers, found = header.names, len(header.names), list[int](), list[str]()
     lines = islice(source.lines(), header.lines, None)
+    repeats: list[int] = []  # how many rows come before each repeat of the header
     rows = _rows(lines, header.delimiter)
     try:
         for row in rows:
             # Most rows need no closer look, and skipping it halves the time.
             if len(row) != width or not row[0] or row[0][0] in "#\t\ufeff" or row[0].strip() == names[0]:
+                if [cell.strip().lstrip("\ufeff") for cell in row] == names:
+                    repeats.append(len(numbers))
                 row = _tidy(row, header, partial(source.refuse, header.lines + rows.line_num))
             if row:
                 numbers.append(header.lines + rows.line_num)
@@ -60,14 +64,15 @@ def read_table(source: Source, header: Header) -> Table:
         source.refuse(header.lines + rows.line_num, f"broken quoting ({error})")
     if header.written and found and re.fullmatch(r"(?i)(grand )?(totals?|sum)\W*", found[-width]):
         del found[-width:], numbers[-1]  # a spreadsheet's last row
-    return Table(names, lambda index: found[index::width], numbers)
+    parts = [bisect(repeats, row) + 1 for row in range(len(numbers))] if repeats and header.written else []
+    return Table(names + [PART] * bool(parts), lambda index: found[index::width] if index < width else parts, numbers)
 
 
 def find_header(head: list[str], aliases: Mapping[str, str], lacks: Lacking, stated: Mapping[str, str] = {}) -> Header:
     nearest: tuple[list[str], list[str]] = lacks({}), []
     for above, line in enumerate(head[-HEAD_LINES:], max(len(head) - HEAD_LINES, 0)):
         for delimiter in ",;\t|" + " " * bool(stated):
-            names = _cells(line, delimiter)
+            names = cells_of(line, delimiter)
             if not (missing := lacks(locate(names, aliases, stated))):
                 return Header(above + 1, delimiter, names)
             nearest = min(nearest, (missing, names), key=lambda both: (len(both[0]), -len(both[1])))
@@ -90,10 +95,10 @@ def _turns_header(source: Source) -> Header:
         return find_header(source.head, TURN_FIELDS, partial(lacking, stated=stated), stated)
     for above, line in enumerate(source.head):
         for delimiter in "\t;|, ":
-            cells = _cells(line, delimiter)
+            cells = cells_of(line, delimiter)
             places = locate(numbers := [str(at + 1) for at in range(len(cells))], {}, stated)
             if not lacking(places, stated) and _TIME.fullmatch(cells[places["start"].column]):
-                before = _cells(source.head[above - 1], delimiter) if above else []
+                before = cells_of(source.head[above - 1], delimiter) if above else []
                 if len(before) > 1 and any(map(_TIME.fullmatch, before)) and not before[0].startswith("#"):
                     source.refuse(above, "this line is neither a header nor a turn")
                 return Header(above, delimiter, numbers, written=False)
@@ -106,7 +111,7 @@ def _rows(lines: Iterator[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def cells_of(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return line[:10_000].split()
     return [cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=delimiter), [])]

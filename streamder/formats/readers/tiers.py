@@ -7,15 +7,19 @@ from fnmatch import fnmatchcase
 from io import BytesIO, TextIOWrapper
 from typing import NamedTuple
 
+import numpy as np
+
 from streamder.core.model.errors import InputError, listed, shown
-from streamder.formats.columns import SECONDS, UNKNOWN_SPEAKER, Columns, of_rows
+from streamder.core.model.packed import Spans, disjoint
+from streamder.formats.columns import SECONDS, UNKNOWN_SPEAKER, Columns, of_rows, times_in
+from streamder.formats.doubts import times_covered
 from streamder.formats.fields import Fields, way_out
 from streamder.formats.source import Source
 
 _OF_SPEAKERS = re.compile(r"(?i)speakers?|spk|speaker.?(id|label|turn)s?|diari[sz]ation|turns?")
 _OF_SOMETHING_ELSE = re.compile(
     r"(?i)(?<![a-z])(word|phone|phoneme|syllable|tone|comment|note|noise|event|sound|music|background|context|code|"
-    r"overlap|silence|vad|translation|gloss|gesture|gaze|sampling|periodic|random)s?(?![a-z])"
+    r"overlap|silence|vad|laugh|laughter|translation|gloss|gesture|gaze|sampling|periodic|random)s?(?![a-z])"
 )
 _DECLARED_SIZE = re.compile(r'"IntervalTier"\s+(?:\S.*\n\s*){3}\D*(\d+)')  # after the name, xmin and xmax
 
@@ -81,7 +85,7 @@ def _turns(tiers: list[Tier], fields: Fields) -> Columns:
         ((label or UNKNOWN_SPEAKER) if by_label else tier.speaker, start, end)
         for tier in tiers
         for start, end, label in tier.intervals
-        if by_label or not fields.is_silence(label)
+        if by_label or not _is_pause(label, fields)
     ]
     return of_rows([(number, *turn) for number, turn in enumerate(spoken, 1)], per_second=SECONDS)
 
@@ -93,13 +97,34 @@ def _chosen(tiers: list[Tier], fields: Fields) -> list[Tier]:
             raise InputError(f"it has no tier {listed(absent)}, only {listed(names, 20)}")
         return [tier for tier in tiers if any(each == tier.name or fnmatchcase(tier.name, each) for each in patterns)]
     tiers = [tier for tier in tiers if tier.intervals]
-    if len(of_speakers := [tier for tier in tiers if _OF_SPEAKERS.fullmatch(tier.name)]) == 1:
-        return of_speakers
+    speech = {tier.name: _speech(tier, fields) for tier in tiers}
+    named = [tier for tier in tiers if _OF_SPEAKERS.fullmatch(tier.name) and fields.speaker != "tier"]
+    # One of several people may be called `Speaker`, but then the others do not talk in that one's time.
+    if len(named) == 1 and all(
+        _overlap(speech[named[0].name], own) > 0.5 for name, own in speech.items() if name != named[0].name
+    ):
+        return named
+    doubled = tiers and times_covered(np.hstack(list(speech.values()))) >= 1.8
     shared = len({tier.speaker for tier in tiers}) < len(tiers)
-    if shared or any(_OF_SOMETHING_ELSE.search(tier.name) for tier in tiers):
-        names = [tier.name for tier in tiers]
-        raise InputError(f"its tiers {listed(names, 20)} are not one for each speaker: {way_out('turns=NAME|NAME')}")
+    if doubled or shared or any(_OF_SOMETHING_ELSE.search(tier.name) for tier in tiers):
+        raise InputError(f"its tiers {listed(speech, 20)} are not one for each speaker: {way_out('turns=NAME|NAME')}")
     return tiers
+
+
+def _speech(tier: Tier, fields: Fields) -> Spans:
+    """Bad times are refused later."""
+    rows = [(0, "", start, end) for start, end, label in tier.intervals if not _is_pause(label, fields)]
+    return disjoint(times_in(of_rows(rows, per_second=(1000, 1000)), lambda line, cause: None))
+
+
+def _overlap(cover: Spans, spans: Spans) -> float:
+    """The share of the lesser that the other has too."""
+    lengths = [int(np.sum(each[1] - each[0])) for each in (cover, spans, disjoint(np.hstack((cover, spans))))]
+    return (lengths[0] + lengths[1] - lengths[2]) / max(min(lengths[:2]), 1)
+
+
+def _is_pause(label: str, fields: Fields) -> bool:
+    return fields.is_silence(label) or (fields.silence is None and label in ("#", "_", "{SL}", "<p:>"))
 
 
 def _labels_are_speakers(tiers: list[Tier], fields: Fields) -> bool:
@@ -108,7 +133,7 @@ def _labels_are_speakers(tiers: list[Tier], fields: Fields) -> bool:
     if fields.speaker or len(tiers) != 1:
         return fields.speaker == "label"
     [(name, _, intervals)] = tiers
-    labels = {label for _, _, label in intervals if not fields.is_silence(label)}
+    labels = {label for _, _, label in intervals if not _is_pause(label, fields)}
     if _OF_SPEAKERS.fullmatch(name) or len(labels) < 2:
         return bool(_OF_SPEAKERS.fullmatch(name))
     raise InputError(
