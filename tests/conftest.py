@@ -75,10 +75,32 @@ def poison(monkeypatch):
     monkeypatch.setattr(Recording, "apply", faulty)
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(params=["chromium", pytest.param("firefox-esr", marks=pytest.mark.firefox)])
+def page(request):
     playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with playwright.sync_playwright() as driver, closing(driver.chromium.launch(executable_path=chromium)) as browser:
-        yield browser.new_page()
+    if not (program := shutil.which(request.param)):
+        pytest.skip(f"{request.param} is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        if request.param == "chromium":
+            browser = driver.chromium.launch(executable_path=program)
+        else:  # not playwright's own build, so it is driven over WebDriver BiDi
+            browser = driver.firefox.launch(channel="moz-firefox", executable_path=program)
+        with closing(browser):
+            yield browser.new_context().new_page()
+
+
+@pytest.fixture
+def expect(page):
+    """Playwright's assertions, on a page that must log no error and ask no other address for anything."""
+    from playwright.sync_api import expect
+
+    faults = []
+    expect.set_options(timeout=20_000)
+    # The browser itself logs each request that fails.
+    page.on("console", lambda m: m.type == "error" and "Failed to load" not in m.text and faults.append(m.text))
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("dialog", lambda dialog: faults.append("a dialog"))
+    own = "http://127.0.0.1:", "file:", "data:", "blob:"
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    yield expect
+    assert faults == []

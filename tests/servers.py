@@ -27,6 +27,10 @@ class Reachable:
     def url(self):
         return f"ws://127.0.0.1:{self.port}"
 
+    @property
+    def home(self):
+        return f"http://127.0.0.1:{self.port}/"
+
     def socket(self, path, **options):
         return connect(self.url + path, proxy=None, **options)
 

@@ -55,6 +55,8 @@ def files(arguments: Namespace) -> tuple[list[str], list[str]]:
     hypotheses = arguments.hypothesis + _listed(arguments.hypothesis_list)
     if not references or not hypotheses:
         raise InputError("give a reference with -r or -R, and a hypothesis with -s or -S")
+    if getattr(arguments, "audio", None) and not arguments.html:
+        raise InputError("--audio is for the report: give --html too")
     require_one_stdin(*references, *hypotheses, *(arguments.uem or ()))
     return references, hypotheses
 
@@ -119,7 +121,35 @@ def add_port(parser: ArgumentParser) -> None:
 
 
 def add_html(parser: Any) -> None:
-    parser.add_argument("--html", metavar="FILE", help="also write a report with the dashboard's views")
+    parser.add_argument(
+        "--html", type=_report_path, metavar="FILE", help="also write a report with the dashboard's views"
+    )
+
+
+def _report_path(text: str) -> Path:
+    """Checked at once, so that no long run ends in a refusal."""
+    from streamder.web.html import require_no_other_file
+
+    try:
+        require_no_other_file(Path(text))
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return Path(text)
+
+
+def add_audio(parser: Any) -> None:
+    parser.add_argument(
+        "--audio", nargs="+", action="extend", metavar="PATH", help="files or folders, to hear errors in the browser"
+    )
+
+
+def audio(arguments: Namespace) -> dict[str, Path]:
+    """By the files' names."""
+    if not arguments.audio:
+        return {}
+    from streamder.formats.audio import find_audio  # most commands need not load libsndfile
+
+    return {name: file.path for name, file in find_audio(arguments.audio).items()}
 
 
 def add_url(parser: ArgumentParser) -> None:

@@ -3,24 +3,25 @@
 import sys
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from streamder.cli import gates
+from streamder.cli import gates, options
 from streamder.cli.console import progress, tell
 from streamder.cli.questions import Questions
 from streamder.core.model.errors import counted, listed, named_in_errors, shown
 from streamder.corpus.clock import ClockCheck
-from streamder.corpus.compare import compare
+from streamder.corpus.compare import Standing, compare
 from streamder.corpus.matching import Matched
 from streamder.corpus.report import Report, flat
 from streamder.corpus.scoring import score_matched
+from streamder.formats.recordings import bare
 from streamder.formats.times import Took
 from streamder.render import tables
-from streamder.render.blocks import Block
+from streamder.render.blocks import Block, Facts
 from streamder.render.markdown import as_markdown
 from streamder.render.md_eval import md_eval_lines
 from streamder.render.spreadsheet import to_csv
 from streamder.render.terminal import as_text, to_json
-from streamder.web.html import write_html
 
 FAILED = 1
 
@@ -58,15 +59,7 @@ def show_report(
     if arguments.format in ("md-eval", "csv") and answers.change:
         print(as_text(questions.blocks(answers._replace(groups={}))), file=sys.stderr)
     if arguments.html and report.recordings:
-        with progress("Drawing") as show:
-            write_html(
-                arguments.html,
-                {system: report},
-                compare({system: report}),
-                tables.remarks(report.notices, failures),
-                blocks(),
-                show,
-            )
+        _write_html(arguments, {system: report}, compare({system: report}), report.notices, failures, blocks())
     return _status(failures)
 
 
@@ -121,9 +114,30 @@ def show_ranking(
     else:
         _print(arguments, blocks, notices, failures)
     if arguments.html:
-        with progress("Drawing") as show:
-            write_html(arguments.html, reports, standings, tables.remarks(notices, failures), blocks, show)
+        _write_html(arguments, reports, standings, notices, failures, blocks)
     return _status(failures)
+
+
+def _write_html(
+    arguments: Namespace,
+    reports: Mapping[str, Report],
+    standings: list[Standing],
+    notices: Sequence[str],
+    failures: list[str],
+    blocks: list[Block],
+) -> None:
+    from streamder.web.html import Contents, write_html  # most runs of a command write no report
+
+    files, recordings = options.audio(arguments), next(iter(reports.values())).recordings
+    audio = {name: files[bare(name)] for name in recordings if bare(name) in files}
+    if files and (silent := recordings.keys() - audio.keys()):
+        notices = [*notices, f"there is no audio for {listed(silent)}"]
+        tell("notice", notices[-1])
+    given = {"Reference": arguments.reference or [getattr(arguments, "reference_list", "")], "UEM": arguments.uem}
+    named = Facts([(what, listed([Path(path).name for path in paths])) for what, paths in given.items() if paths])
+    with progress("Drawing") as show:
+        contents = Contents(reports, standings, tables.remarks(notices, failures), [named, *blocks], audio)
+        write_html(arguments.html, contents, show)
 
 
 def _print(arguments: Namespace, blocks: list[Block], notices: Sequence[str], failures: list[str]) -> None:

@@ -11,6 +11,7 @@ from streamder.core.model.errors import InputError
 from streamder.corpus.report import Overall, Report, flat
 
 MOST_DIFFERENT = 3
+SAME_LATENCY = 1.03  # two percentiles are each within 1%, and two runs differ a little too
 RESAMPLES = 10_000
 _AT_ONCE = 250  # bounds memory for a corpus of any size
 
@@ -105,9 +106,10 @@ def _unbeaten(own: Overall, everyone: Sequence[Overall]) -> bool | None:
     """None for a system that has no latency. Such a system beats no other."""
     if own.latency_percentiles is None:
         return None
-    error, latency = point = own.error, own.latency_percentiles.p50
-    points = {(other.error, other.latency_percentiles.p50) for other in everyone if other.latency_percentiles}
-    return not any(other[0] <= error and other[1] <= latency for other in points - {point})
+    latency = own.latency_percentiles.p50
+    rivals = [(other.error, other.latency_percentiles.p50) for other in everyone if other.latency_percentiles]
+    as_good = [(error, theirs) for error, theirs in rivals if error <= own.error and theirs <= latency * SAME_LATENCY]
+    return not any(error < own.error or theirs * SAME_LATENCY < latency for error, theirs in as_good)
 
 
 def _differences(report: Report, best: Report) -> list[Difference]:

@@ -114,6 +114,16 @@ class Pong(msgspec.Struct, tag_field="type", tag="pong"):
     """On the feed: the answer to the text `ping`."""
 
 
+State: TypeAlias = Literal["live", "behind", "waiting", "gone", "failed", "finished"]
+
+
+class Health(msgspec.Struct, frozen=True):
+    """A stream's state as the server sees it, and the wall time since which it has been so."""
+
+    state: State
+    since: float
+
+
 class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
     """A snapshot, and the run that it is of. docs/protocol.md defines each field."""
 
@@ -126,11 +136,15 @@ class FeedSnapshot(Snapshot, frozen=True, kw_only=True):
     watermark: float
     replaced: bool
     other_reference: bool
+    closed: bool = False
+    reference_heard: float | None = None
     connected: bool | None = None
+    health: Health | None = None
     pace: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in RUN_FIELDS} | super().to_dict()
+        about: dict[str, Any] = msgspec.to_builtins({name: getattr(self, name) for name in RUN_FIELDS})
+        return about | super().to_dict()
 
 
 RUN_FIELDS = [name for name in FeedSnapshot.__struct_fields__ if name not in Snapshot.__struct_fields__]

@@ -47,6 +47,7 @@ class Recording(msgspec.Struct, dict=True):
     runs: dict[str, Run] = {}
     writers: dict[str, Writer] = {}
     writers_seen: int = 0
+    reference_heard: float | None = None  # wall time
 
     @cached_property
     def streams(self) -> dict[str, Run]:
@@ -59,13 +60,13 @@ class Recording(msgspec.Struct, dict=True):
         return bool(runs) and not any(run.evaluator and run.evaluator.waiting_for for run in runs)
 
     def snapshot(self, run: Run, pace: float | None = None) -> dict[str, Any]:
-        """The feed's message, but for `connected`."""
+        """The feed's message, but for `connected` and `health`."""
         score, other = run.score(), self.references.is_other(run)
         if other and self.references.by_number[run.reference].closed:
             score["notices"] = (*score.get("notices", ()), "this run's reference is not the recording's latest")
         about = {"type": "snapshot", "recording": self.name, "system": run.system, "run": run.id, "tags": run.tags}
         state = {"began": run.began, "heard": run.heard, "replaced": run.replaced, "other_reference": other}
-        return about | state | {"pace": pace} | score
+        return about | state | {"reference_heard": self.reference_heard, "pace": pace} | score
 
     def apply(self, message: Message, sender: str, now: float) -> list[Run]:
         """The current runs that the message changed. `sender` tells connections apart, and `now` is the wall time."""
@@ -86,7 +87,7 @@ class Recording(msgspec.Struct, dict=True):
             else:
                 self._require_newest(writer, message.run)
                 changed = self.references.apply(message, writer, list(self.streams.values()), self._blank)
-                self.settled = True
+                self.settled, self.reference_heard = True, now
         except UnnamedRunError:
             self._remember(writer)  # so that the rest of what it sends is refused too
             raise

@@ -73,7 +73,8 @@ class Run(msgspec.Struct):
         if self.evaluator is None:
             last: dict[str, Any] = msgspec.json.decode(self.last)
             return last
-        return self.evaluator.snapshot().to_dict() | {"watermark": self.evaluator.hypothesis.watermark}
+        side = self.evaluator.hypothesis
+        return self.evaluator.snapshot().to_dict() | {"watermark": side.watermark, "closed": side.closed}
 
     def freeze(self) -> None:
         """Keep only its score. It takes no more events."""

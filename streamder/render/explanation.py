@@ -15,13 +15,12 @@ from streamder.render.blocks import Block, Facts, Table, clock, number, percent,
 _PLACES = "at turn boundaries", "in overlapping speech", "where one person talks", "in silence"
 
 
-def diagnosis(score: StatedScore) -> list[Block]:
-    assert score.explanation
-    return [Facts(list(_findings(score.explanation, score.error)))]
+def diagnosis(found: Explanation) -> list[Block]:
+    return [Facts(list(_findings(found)))]
 
 
-def _findings(found: Explanation, error: float) -> Iterator[tuple[str, str]]:
-    if error:
+def _findings(found: Explanation) -> Iterator[tuple[str, str]]:
+    if error := sum(astuple(found.places)):
         (most, where), *rest = sorted(zip(astuple(found.places), _PLACES, strict=True), reverse=True)
         others = ", ".join(f"{seconds / error:.0%} {place}" for seconds, place in rest)
         yield "Where", f"{most / error:.0%} of the error lies {where}; {others}."
@@ -39,12 +38,12 @@ def _findings(found: Explanation, error: float) -> Iterator[tuple[str, str]]:
         never = f"It never picks up {pickup.never:.0%} of the {counted(pickup.turns, 'turn')}."
         yield "Pickup", never if pickup.p50 is None else never + waits
     if speakers := found.first_heard:
-        heard = [seconds for seconds in speakers.values() if seconds is not None]
-        waits = f" Half of the others had talked for {median(heard):.2f} s or less when first heard." if heard else ""
-        yield (
-            "Speakers",
-            f"It never hears {len(speakers) - len(heard)} of the {counted(len(speakers), 'speaker')}.{waits}",
+        heard, everyone = (
+            [seconds for seconds in speakers.values() if seconds is not None],
+            counted(len(speakers), "speaker"),
         )
+        waits = f" Half of them had talked for {median(heard):.2f} s or less by then." if heard else ""
+        yield "Speakers", f"It picks up {len(heard)} of the {everyone} at some point.{waits}"
 
 
 def worst(report: Report) -> list[Block]:

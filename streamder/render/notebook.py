@@ -25,8 +25,9 @@ def _block(block: Block) -> str:
     if isinstance(block, Facts):
         return f"<p>{'<br>'.join(f'<b>{label}:</b> {escape(text)}' for label, text in block.lines)}</p>"
     rows = [_row("th", block.header, block.names), *[_row("td", row, block.names) for row in block.rows]]
+    rows += [_row("th", block.footer, block.names)] if block.footer else []
     caption = f"<caption>{escape(block.title)}</caption>" * bool(block.title)
-    return f"<table>{caption}{''.join(rows)}{_row('th', block.footer, block.names) * bool(block.footer)}</table>"
+    return f"<table>{caption}{''.join(rows)}</table>"
 
 
 def _row(tag: str, cells: Sequence[str], names: int) -> str:

@@ -39,7 +39,7 @@ def score(score: Score) -> list[Block]:
         if score.overlap is not None:
             blocks += [*_regions(score), Table(_DIAGNOSTICS, [_diagnostic_cells(score)], names=0)]
             blocks += [_speakers("", score)] if isinstance(score, Result) else []
-        blocks += explanation.diagnosis(score) if score.explanation else []
+        blocks += explanation.diagnosis(score.explanation) if score.explanation else []
     return blocks
 
 
@@ -62,7 +62,7 @@ def report(report: Report) -> list[Block]:
         ]
         blocks += [_speakers(recording, result) for recording, result in report.recordings.items()]
     if overall.explanation:
-        blocks += [*explanation.diagnosis(overall), *explanation.worst(report)]
+        blocks += [*explanation.diagnosis(overall.explanation), *explanation.worst(report)]
     return blocks
 
 

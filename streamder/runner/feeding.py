@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, ParamSpec, Self, TypeAlias
 
 from streamder.core.model.errors import ClosedError, InputError, StreamderError
 from streamder.core.model.events import MAX_REASON, Advance, Close, Event, Fail, to_reason
+from streamder.formats.audio import Samples32, chunks
 from streamder.live.remote import RemoteSide
-from streamder.runner.audio import Samples32, chunks
 
 BURST = 0.01  # in real time, events less than this many seconds apart are shown together
 

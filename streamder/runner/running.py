@@ -25,11 +25,11 @@ from streamder.core.stream.evaluator import Evaluator
 from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording, match
 from streamder.corpus.report import Report
 from streamder.corpus.scoring import score_matched
+from streamder.formats.audio import AudioFile, find_audio
 from streamder.formats.events import StoredRun
 from streamder.formats.files import FilePath, Paths, file_name
 from streamder.formats.recordings import Corpus
 from streamder.live.protocol import Open
-from streamder.runner.audio import AudioFile, find_audio
 from streamder.runner.feeding import Diarizer, Task
 from streamder.runner.storage import Folder, Recorder
 from streamder.runner.systems import Command

@@ -19,8 +19,8 @@ import psutil
 
 from streamder.core.model.errors import InputError, StreamderError, named_in_errors, shown
 from streamder.core.model.events import REFERENCE_SOURCE, Event, Sink
+from streamder.formats.audio import Samples32
 from streamder.formats.readers.rttm import turns_in
-from streamder.runner.audio import Samples32
 from streamder.runner.feeding import Audio, Diarizer
 from streamder.runner.processes import adopt_orphans, ending, kill_descendants
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from errno import EADDRINUSE
 from http import HTTPStatus
+from pathlib import Path
 from ssl import SSLContext
 from time import monotonic
 from urllib.parse import parse_qsl, urlsplit
@@ -26,6 +27,7 @@ from streamder.server.hub import Hub
 from streamder.server.ingest import Ingest
 from streamder.server.journal import IN_MEMORY, Journal
 from streamder.server.limits import ServerLimits
+from streamder.server.listening import Audio
 from streamder.server.metrics import Metrics
 from streamder.server.sockets import Socket
 from streamder.server.writer import JournalWriter
@@ -45,6 +47,7 @@ class Server:
         db: str = IN_MEMORY,
         access: Access | None = None,
         limits: ServerLimits | None = None,
+        audio: Mapping[str, Path] = {},
     ) -> None:
         self._access, self._limits = access or Access(), limits or ServerLimits()
         self._metrics = metrics = Metrics()
@@ -52,6 +55,7 @@ class Server:
         self._hub = Hub(defaults, self._limits, self._writer, on_change=lambda key: self._feed.changed(key))
         self._feed: Feed = Feed(self._hub, interval)
         self._ingest = Ingest(self._hub, self._writer, metrics)
+        self._routes = routes.Routes(self._hub, self._feed, metrics, Audio(audio))
         self._connections: set[sockets.ServerConnection] = set()
         metrics.connections.set_function(lambda: len(self._connections))
         metrics.streams.set_function(lambda: len(self._hub.streams))
@@ -143,12 +147,12 @@ class Server:
                 )
             if path == "/api/access":  # a page cannot see why a websocket was refused
                 return routes.respond(protocol.encode({"granted": self._access.may_read(request.headers)}), routes.JSON)
-            if page := routes.page(path):
+            if page := routes.page(path, request.headers):
                 return page
             self._access.check_token(request.headers, writing=path == "/ingest")
             if path in ("/ingest", "/feed"):
                 return None
-            body, kind = await routes.data(path, query, self._hub, self._feed, self._metrics)
+            body, kind = await self._routes.answer(path, query)
             return routes.respond(body, kind, origin=request.headers.get("Origin"))
         except ServerError as error:
             denied = Denied(HTTPStatus.SERVICE_UNAVAILABLE, str(error))

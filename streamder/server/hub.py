@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from streamder.core.model.errors import (
     InternalError,
@@ -25,6 +26,7 @@ from streamder.live.protocol import Delete, Message, Open, StreamKey
 from streamder.live.recording import Recording
 from streamder.live.registry import Registry
 from streamder.live.runs import Run
+from streamder.server.health import Connected, Monitor
 from streamder.server.journal import Entry, Journal, run_rows
 from streamder.server.limits import ServerLimits
 from streamder.server.writer import JournalWriter
@@ -57,13 +59,6 @@ class _Resident:
     paces: defaultdict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))  # by run
 
 
-class Connected:
-    """One open connection, and the streams that it has written to."""
-
-    def __init__(self) -> None:
-        self.streams: set[StreamKey] = set()
-
-
 class Hub:
     def __init__(
         self,
@@ -78,7 +73,7 @@ class Hub:
         self._loading = asyncio.Lock()
         self.resident: OrderedDict[str, _Resident] = OrderedDict()  # the longest unheard of first
         self.streams: dict[StreamKey, bytes] = {}  # every stream, with its snapshot when last saved
-        self._producers: dict[StreamKey, tuple[str, set[Connected]]] = {}  # a stream's run, and who is writing to it
+        self._monitor = Monitor()
 
     async def restore(self) -> None:
         """Load only what has events after its checkpoint. The rest is loaded when it is next written to."""
@@ -155,7 +150,7 @@ class Hub:
             systems = [key[1] for key in self.streams if key[0] == name] if whole else []
             for key in {(name, system) for system in systems + [run.system for run in gone if not run.replaced]}:
                 del self.streams[key]
-                self._producers.pop(key, None)
+                self._monitor.forget(key)
                 self._on_change(key)
             if not whole:
                 self._changed(name, changed)
@@ -188,10 +183,12 @@ class Hub:
         entry = Entry(sender, raw, True, now)
         if system and changed:
             entry.run = None if message.run else changed[0].id
-            self._connect(name, changed[0], connection)
+            self._monitor.connect((name, system), changed[0].id, connection)
         elif isinstance(message, Open) and (resumed := resident.recording.runs.get(message.run or "")):
-            self._connect(name, resumed, connection)
+            self._monitor.connect((name, resumed.system), resumed.id, connection)
             changed = [resumed]
+        elif isinstance(message, Open) and message.system:
+            self._monitor.announce((name, message.system), connection)
         self._record(resident, entry, changed)
 
     def _require_room(self, name: str, new_system: str | None) -> None:
@@ -200,20 +197,15 @@ class Hub:
             raise LimitError(f"the server is at its limit of {most:,} streams or recordings: delete some")
 
     def disconnect(self, connection: Connected) -> None:
-        for key in connection.streams & self._producers.keys():
-            self._producers[key][1].discard(connection)
-            if not self._producers[key][1]:
-                del self._producers[key]
-                self._on_change(key)
+        for key in self._monitor.disconnect(connection):
+            self._on_change(key)
 
-    def _connect(self, name: str, run: Run, connection: Connected) -> None:
-        key = name, run.system
-        writing = self._producers.get(key)
-        if writing is None or writing[0] != run.id:
-            writing = self._producers[key] = run.id, set()
-        if connection not in writing[1]:
-            writing[1].add(connection)
-            connection.streams.add(key)
+    def not_begun(self) -> list[dict[str, object]]:
+        """Runs that have been announced but have said nothing, and recordings that have no run at all."""
+        announced = {key: since for key, (since, _) in self._monitor.announced.items() if key[0] in self._names}
+        idle = sorted(self._names - {name for name, _ in (*self.streams, *announced)})
+        rows = [(*key, since) for key, since in announced.items()], [(name, None, None) for name in idle]
+        return [{"recording": name, "system": system, "since": since} for name, system, since in chain(*rows)]
 
     def encoded_snapshot(self, key: StreamKey) -> bytes | None:
         """None for a stream that was deleted, and empty for one that has no score to show."""
@@ -221,8 +213,7 @@ class Hub:
         if resident and snapshot is not None:
             with self._dropped_on_fault(key[0]):
                 snapshot = self._encoded(resident, resident.recording.streams[key[1]])
-        # Added last, so that a stored snapshot need not be decoded for it.
-        return snapshot and b'%s,"connected":%s}' % (snapshot[:-1], b"true" if key in self._producers else b"false")
+        return snapshot and self._monitor.with_health(key, snapshot)
 
     def _encoded(self, resident: _Resident, run: Run) -> bytes:
         pace = resident.paces[run.id].at(resident.heard, run.evaluator.committed) if run.evaluator else None

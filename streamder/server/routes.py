@@ -1,5 +1,6 @@
 """The answers to plain GETs."""
 
+import time
 from http import HTTPStatus
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -7,47 +8,76 @@ from websockets.datastructures import Headers
 from websockets.http11 import Response
 
 from streamder.core.model.ticks import MAX_SECONDS
+from streamder.core.stream.evaluator import Evaluator
 from streamder.live.protocol import encode
 from streamder.live.schema import schema
 from streamder.server.access import Denied
 from streamder.server.feed import Feed, Filter
 from streamder.server.hub import Hub
+from streamder.server.listening import Audio
 from streamder.server.metrics import Metrics
 from streamder.web import views
-from streamder.web.assets import PLOTLY, SERVED_POLICY, TYPES, assets
+from streamder.web.assets import PLOTLY, SERVED_POLICY, TYPES, assets, compressed
 
 JSON, TEXT = "application/json", "text/plain; charset=utf-8"
 
 
-def page(path: str) -> Response | None:
+def page(path: str, request: Headers) -> Response | None:
     """The dashboard's own files, which hold no data and so need no token."""
     name = "index.html" if path == "/" else path.removeprefix("/static/")
     if name == path or name not in assets():
         return None
-    caching = "max-age=3600" if name == PLOTLY else "no-store"
-    return respond(assets()[name], TYPES[name.rpartition(".")[2]], caching=caching)
+    kind = TYPES[name.rpartition(".")[2]]
+    if name != PLOTLY:
+        return respond(assets()[name], kind)
+    packed = "gzip" in ",".join(request.get_all("Accept-Encoding"))
+    response = respond(compressed(name, 4) if packed else assets()[name], kind, caching="max-age=3600")
+    response.headers.update({"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if packed else {}))
+    return response
 
 
-async def data(path: str, query: dict[str, str], hub: Hub, feed: Feed, metrics: Metrics) -> tuple[bytes, str]:
-    if path == "/api/streams":
-        return b"[%s]" % b",".join(feed.present(Filter.of(query)).values()), JSON
-    if path == "/api/runs":
-        return b"[%s]" % b",".join(await hub.runs(query.get("recording", ""))), JSON
-    if path == "/api/schema":
-        return encode(schema()), JSON
-    if path == "/metrics":
-        return generate_latest(metrics.registry), CONTENT_TYPE_LATEST
-    if path not in ("/api/history", "/api/timeline"):
+class Routes:
+    """Those that need a token."""
+
+    def __init__(self, hub: Hub, feed: Feed, metrics: Metrics, audio: Audio) -> None:
+        self._hub, self._feed, self._metrics, self._audio = hub, feed, metrics, audio
+
+    async def answer(self, path: str, query: dict[str, str]) -> tuple[bytes, str]:
+        recording = query.get("recording", "")
+        match path:
+            case "/api/streams":
+                return b"[%s]" % b",".join(self._feed.present(Filter.of(query)).values()), JSON
+            case "/api/runs":
+                return b"[%s]" % b",".join(await self._hub.runs(recording)), JSON
+            case "/api/schema":
+                return encode(schema()), JSON
+            case "/metrics":
+                return generate_latest(self._metrics.registry), CONTENT_TYPE_LATEST
+            case "/api/audio":
+                return await self._audio.clip(recording, *_span(query)), "audio/wav"
+            case "/api/status":
+                return encode({"time": time.time(), "not_begun": self._hub.not_begun()}), JSON
+            case "/api/history":
+                return encode(
+                    views.stream_history(await self._stream(query)) | {"audio": self._audio.has(recording)}
+                ), JSON
+            case "/api/analysis":
+                return encode(views.stream_analysis(await self._stream(query))), JSON
+            case "/api/timeline":
+                return encode(views.stream_timeline(await self._stream(query), *_span(query))), JSON
         raise Denied(
             HTTPStatus.NOT_FOUND, "there are /, /ingest, /feed, /api/streams, /api/runs, /metrics and /healthz"
         )
-    live = await hub.evaluator((query.get("recording", ""), query.get("system", "")))
-    if live is None:
-        raise Denied(HTTPStatus.NOT_FOUND, "no such stream")
-    if path == "/api/history":
-        return encode(views.stream_history(live)), JSON
-    start, end = (min(float(query.get(edge, 0)), MAX_SECONDS) for edge in ("start", "end"))
-    return encode(views.stream_timeline(live, start, end)), JSON
+
+    async def _stream(self, query: dict[str, str]) -> Evaluator:
+        live = await self._hub.evaluator((query.get("recording", ""), query.get("system", "")))
+        if live is None:
+            raise Denied(HTTPStatus.NOT_FOUND, "no such stream")
+        return live
+
+
+def _span(query: dict[str, str]) -> tuple[float, float]:
+    return min(float(query.get("start", 0)), MAX_SECONDS), min(float(query.get("end", 0)), MAX_SECONDS)
 
 
 def respond(

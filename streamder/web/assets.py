@@ -1,5 +1,6 @@
 """The front end's files."""
 
+import gzip
 from functools import cache
 from importlib.resources import files
 
@@ -8,7 +9,7 @@ PLOTLY = "plotly.min.js"
 
 # plotly styles its charts inline.
 POLICY = "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
-SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'; frame-ancestors 'none'"
+SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'; media-src blob:; frame-ancestors 'none'"
 
 
 @cache
@@ -16,3 +17,8 @@ def assets() -> dict[str, bytes]:
     """By file name."""
     own = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir() if file.is_file()}
     return own | {PLOTLY: (files("plotly") / "package_data" / PLOTLY).read_bytes()}
+
+
+@cache
+def compressed(name: str, level: int) -> bytes:
+    return gzip.compress(assets()[name], level, mtime=0)

@@ -1,6 +1,5 @@
 """A stream as plain data for the front end, at a size that does not grow with its length."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from math import ceil
@@ -9,92 +8,130 @@ from typing import Any
 
 import numpy as np
 
-from streamder.core.model.results import Score
+from streamder.core.model.packed import Ints
+from streamder.core.model.results import Delayed, Score
+from streamder.core.model.ticks import SECOND, to_ticks
 from streamder.core.model.turns import Turn
 from streamder.core.scoring.excerpts import Scored
 from streamder.core.stream.evaluator import Evaluator
+from streamder.core.stream.timing import RECENT
+from streamder.render.explanation import diagnosis
 
-PARTS = ("miss", "false_alarm", "confusion")
-CURVE_POINTS, SHORTEST_STRETCH, WORST = 120, 5.0, 8
+CURVE_POINTS, FINEST_STEP, WORST = 120, 2 * SECOND, 8
+ENOUGH_SPEECH = 10 * SECOND  # a minute with less cannot have a high DER that means much
 EXACT_SECONDS, PIXELS, ERROR_BINS = 1800.0, 2000, 300
+DELAYS = (0.25, 0.5, 1, 2, 5, 10)
 
 
 def stream_history(live: Evaluator) -> dict[str, Any]:
-    now = live.snapshot()
-    return history(live, now, now.committed, live.oldest, live.samples()) | {"speed": live.speed_samples()}
+    return history(live, live.snapshot(), live.oldest, live.samples()) | {"speed": live.speed_peaks()}
+
+
+def stream_analysis(live: Evaluator) -> dict[str, Any]:
+    return analysis(live, [score for delay in DELAYS if (score := live.at_delay(delay))])
 
 
 def stream_timeline(live: Evaluator, start: float, end: float) -> dict[str, Any]:
     start = max(start, live.oldest)
     end = max(start, end)
     sides = live.reference.turns(start, end), live.hypothesis.turns(start, end)
-    return timeline(live, *sides, start, end, exact=end - start <= EXACT_SECONDS) | {"committed": live.committed}
+    return timeline(live, *sides, start, end, exact=end - start <= EXACT_SECONDS)
 
 
-def history(
-    live: Scored, now: Score, committed: float, since: float = 0.0, samples: Sequence[tuple[float, ...]] = ()
-) -> dict[str, Any]:
-    """Curves over the whole stream; speakers and worst stretches over what is still kept, from `since` on."""
-    count = min(CURVE_POINTS, ceil((committed - since) / SHORTEST_STRETCH))
-    stretches = [(start, end, live.window(start, end)) for start, end in _cut(since, committed, count)]
+def history(live: Scored, now: Score, since: float = 0.0, samples: Sequence[tuple[float, ...]] = ()) -> dict[str, Any]:
+    """Curves over the whole stream; speakers and worst stretches over what is still kept, from `since` on.
 
-    # Counted back from the present, as what came before the kept time is known only as a sum.
-    curve, later = [], Score(0, 0, 0, 0)
-    for _, end, score in reversed(stretches):
-        so_far = [round(getattr(now, part) - getattr(later, part), 6) for part in ("total", *PARTS)]
-        recent = live.window(max(end - 60, since), end)
-        curve.append([end, *so_far, recent.total, *[getattr(recent, part) for part in PARTS]])
-        later += score
-    older = [[*sample, *np.subtract(sample, before)[1:].tolist()] for before, sample in pairwise([(0,) * 5, *samples])]
+    A point of a curve is a span, and its seconds of speech, miss, false alarm and confusion.
+    """
+    so_far, recent = _curves(live, now, since)
+    older = [sample for sample in samples if sample[0] <= since]
+    between = [
+        [one[0], other[0], *np.subtract(other, one)[1:].round(6).tolist()]
+        for one, other in pairwise([(0,) * 5, *older])
+    ]
     speakers, shared = live.speakers(since)
-    worst = sorted([stretch for stretch in stretches if stretch[2].error], key=lambda stretch: -stretch[2].error)
+    unscored, wide = live.unscored(since), (live.end - since) / CURVE_POINTS
     return {
         "since": since,
-        "curve": [point for point in older if point[0] <= since] + curve[::-1],
+        "so_far": [[0, *sample] for sample in older] + so_far,
+        "recent": between + recent,
+        "unscored": [span for span in unscored if span[1] - span[0] >= max(wide, 1.0)],
         "speed": [],
         "speakers": list(speakers.items()),
         "shared": [[speaker, list(row.items())] for speaker, row in shared.items()],
-        "worst": [_stretch(live, *stretch) for stretch in worst[:WORST]],
+        "worst": [each._asdict() | {"who": each.describe()} for each in live.worst(WORST, since)],
+    }
+
+
+def analysis(live: Scored, at_delay: Sequence[Delayed]) -> dict[str, Any]:
+    return {
+        "explanation": [block._asdict() for block in diagnosis(live.explain())],
+        "at_delay": [{"delay": score.delay, "der": score.der} for score in at_delay],
     }
 
 
 def timeline(
     live: Scored, reference: Iterable[Turn], hypothesis: Iterable[Turn], start: float, end: float, exact: bool
 ) -> dict[str, Any]:
-    """Turns, errors and unscored time in a span. They are coarsened unless they must be `exact`."""
+    """Turns, errors and unscored time in a span. Unless they are `exact`, turns are joined and errors are `sums`."""
     blur = 0.0 if exact else (end - start) / PIXELS
-    errors: list[list[Any]]
-    if exact:
-        errors = [[e.start, e.end, e.kind, e.reference, e.hypothesis] for e in live.errors(start, end)]
-    else:
-        bins = [(a, b, live.window(a, b)) for a, b in _cut(start, end, ERROR_BINS)]
-        errors = [  # each bin filled as far as that error fills it
-            [a, a + min(getattr(score, part), b - a), part, [], []]
-            for a, b, score in bins
-            for part in PARTS
-            if getattr(score, part)
-        ]
+    errors = [[e.start, e.end, e.kind, e.reference, e.hypothesis] for e in live.errors(start, end)] if exact else []
     return {
+        "span": [start, end],
+        "committed": live.end,
+        "exact": exact,
         "mapping": live.window(start, start).mapping,
         "reference": _lanes(reference, blur),
         "hypothesis": _lanes(hypothesis, blur),
         "errors": errors,
+        "sums": [] if exact else _sums(live, start, min(end, live.end)),
         "unscored": [span for span in live.unscored(start, end) if span[1] - span[0] >= blur],
     }
 
 
-def _cut(start: float, end: float, count: int) -> Iterable[tuple[float, float]]:
-    return pairwise(np.linspace(start, end, count + 1).round(6).tolist())
+def _curves(live: Scored, now: Score, since: float) -> tuple[list[list[float]], list[list[float]]]:
+    """The score up to each point, and the worst minute that ends between that point and the one before."""
+    ticks = _cut(live, since, live.end, ceil((live.end - since) * SECOND / FINEST_STEP), 60 * CURVE_POINTS)
+    if len(ticks) < 2:
+        return [], []
+    first, ends = ticks[0], ticks[1:]
+    starts = np.maximum(ends - RECENT, first)
+    starts -= starts % _frame(live)
+    scores = live.windows(np.append(np.full_like(ends, first), starts), np.tile(ends, 2))
+    kept, minutes = np.split(scores, 2, 1)
+    # What came before the kept time is known only as a sum.
+    so_far = (
+        kept
+        + (np.rint(np.array([now.total, now.miss, now.false_alarm, now.confusion]) * SECOND) - kept[:, -1])[:, None]
+    )
+
+    steps = np.array_split(np.arange(len(ends)), min(CURVE_POINTS, len(ends)))
+    badness = minutes[1:].sum(0) / np.maximum(minutes[0], ENOUGH_SPEECH)
+    lasts, worst = [step[-1] for step in steps], [step[badness[step].argmax()] for step in steps]
+    points = np.vstack((np.zeros_like(ends), ends, so_far))[:, lasts], np.vstack((starts, ends, minutes))[:, worst]
+    return (points[0].T / SECOND).tolist(), (points[1].T / SECOND).tolist()
 
 
-def _stretch(live: Scored, start: float, end: float, score: Score) -> dict[str, Any]:
-    kind = max(PARTS, key=lambda part: getattr(score, part))
-    blame: Counter[str | None] = Counter()
-    for span in live.errors(start, end):
-        if span.kind == kind:
-            for speaker in span.hypothesis if kind == "false_alarm" else span.reference:
-                blame[speaker] += round(1000 * span.seconds)
-    return {"start": start, "end": end, "error": score.error, "kind": kind, "who": max(blame, key=blame.__getitem__)}
+def _sums(live: Scored, start: float, end: float) -> list[list[float]]:
+    """Each bin that has any error: its span, and its seconds of each kind."""
+    ticks = _cut(live, start, end, ERROR_BINS, ERROR_BINS)
+    if len(ticks) < 2:
+        return []
+    bins = np.vstack((ticks[:-1], ticks[1:], live.windows(ticks[:-1], ticks[1:])[1:]))
+    found: list[list[float]] = (bins[:, bins[2:].any(0)].T / SECOND).tolist()
+    return found
+
+
+def _cut(live: Scored, start: float, end: float, parts: int, most: int) -> Ints:
+    """Times on the grid that cut a span into parts. A window between two is then not widened."""
+    if end <= start:
+        return np.zeros(0, np.int64)
+    ticks = np.linspace(to_ticks(start, "start"), to_ticks(end, "end"), min(parts, most) + 1).round().astype(np.int64)
+    return np.unique(ticks + -ticks % _frame(live))
+
+
+def _frame(live: Scored) -> int:
+    return to_ticks(live.settings.frame or 1 / SECOND, "frame")
 
 
 def _lanes(turns: Iterable[Turn], blur: float) -> list[tuple[Any, list[list[float]]]]:

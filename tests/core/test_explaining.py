@@ -1,6 +1,7 @@
 import math
 import pickle
 import random
+from itertools import pairwise
 
 import pytest
 from msgspec.structs import asdict
@@ -60,7 +61,9 @@ def test_a_corpus_equals_the_oracle(seed):
         assert sum(each.seconds for each in stretches) == result.error
         assert [each.seconds for each in stretches] == sorted([each.seconds for each in stretches], reverse=True)
         wrong = {unit for unit in scored if any(oracle.parts({unit: scored[unit]}, result.mapping)[1:])}
-        assert {round(each.start / UNIT) for each in stretches} == {unit for unit in wrong if unit - 1 not in wrong}
+        marks = sorted(wrong | {unit for unit in scored if scored[unit][0]})
+        joined = {unit for before, unit in pairwise(marks) if before in wrong and unit - before - 1 <= 3 / UNIT}
+        assert {round(each.start / UNIT) for each in stretches} == wrong - joined
     pooled = report.overall.explanation
     assert sum(asdict(pooled.places).values()) == report.overall.error
     assert pooled.pickup.turns == sum(each.explanation.pickup.turns for each in report.recordings.values())

@@ -54,7 +54,7 @@ def drive(server, seed):
     scripts = {name: script(name, name) for name in (f"{letter}{seed}" for letter in "abc")}
 
     def steady():
-        return {key: now | {"pace": None, "connected": None} for key, now in server.streams().items()}
+        return {key: now | {"pace": None, "connected": None, "health": None} for key, now in server.streams().items()}
 
     for stop in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
         with server.socket("/ingest") as ingest:

@@ -20,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=["table", "json", "csv", "markdown"], default="table")
     options.add_seed(parser)
     options.add_html(parser)
+    options.add_audio(parser)
     questions.configure(parser)
     gates.configure(parser)
 

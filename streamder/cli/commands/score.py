@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         help="also estimate the hypothesis's clock offset, up to this much (default: 2); it is never applied",
     )
     options.add_html(parser)
+    options.add_audio(parser)
     options.add_seed(parser)
     questions.configure(parser)
     gates.configure(parser)

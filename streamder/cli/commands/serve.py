@@ -23,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_port(parser)
     options.add_db(parser)
     options.add_interval(parser)
+    options.add_audio(parser)
     group = parser.add_argument_group("access (tokens are in STREAMDER_TOKEN and STREAMDER_VIEWER_TOKEN)")
     group.add_argument("--allow-host", action="append", default=[], metavar="NAME", help="a name that clients use")
     group.add_argument(
@@ -44,12 +45,14 @@ def run(arguments: Namespace) -> int:
     if not tls and not is_loopback(arguments.host):
         log.warning("without --certificate, tokens and events cross the network in the clear")
     _allow_enough_files()
+    audio = options.audio(arguments)
 
     async def until_stopped() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        async with Server(settings, arguments.interval, arguments.db, access).listening(arguments.port, tls) as port:
+        server = Server(settings, arguments.interval, arguments.db, access, audio=audio)
+        async with server.listening(arguments.port, tls) as port:
             host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
             log.info("listening on ws%s://%s:%d, journal %s, %s", "s" * bool(tls), host, port, arguments.db, settings)
             log.info("dashboard at http%s://%s:%d/", "s" * bool(tls), host, port)

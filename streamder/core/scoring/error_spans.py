@@ -15,6 +15,8 @@ from streamder.core.scoring.kernel import Sweep
 from streamder.core.scoring.mapping import SpeakerMapping
 from streamder.core.scoring.rules import Rules
 
+LONGEST_PAUSE = 3 * SECOND  # of silence or unscored time within a stretch
+
 Kind: TypeAlias = Literal["miss", "false_alarm", "confusion"]
 _Verdict: TypeAlias = tuple[Kind, tuple[str, ...], tuple[str | None, ...], int]
 
@@ -36,7 +38,7 @@ class ErrorSpan(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """Time that is wrong without a break, its seconds of error, and the error that makes up most of those."""
+    """Errors with no right speech between them: their seconds, and the error that makes up most of those."""
 
     start: float
     end: float
@@ -63,12 +65,16 @@ class Stretch(NamedTuple):
 
 def worst_spans(verdicts: Verdicts, count: int) -> list[tuple[int, int, int]]:
     """The stretches with the most error, worst first: the ticks of that error, and where each starts and ends."""
-    times = verdicts.sweep.times
-    frames = (times[:-1] < times[1:]).nonzero()[0]
-    starts, ends, wrong = times[frames], times[frames + 1], verdicts.wrong[frames]
-    firsts, afters = np.diff(wrong > 0, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
-    before = np.append(0, (wrong * (ends - starts)).cumsum())
-    found = np.array((before[afters] - before[firsts], starts[firsts], ends[afters - 1]))
+    times, wrong = verdicts.sweep.times, verdicts.wrong[:-1]
+    widths = np.diff(times)
+    frames = (wrong * widths).nonzero()[0]
+    if not len(frames):
+        return []
+    starts, ends = times[frames], times[frames + 1]
+    right_before = np.append(0, (verdicts.right[:-1] * widths).cumsum())[frames]
+    breaks = (np.diff(right_before) > 0) | (starts[1:] - ends[:-1] > LONGEST_PAUSE)
+    firsts, lasts = np.append(True, breaks).nonzero()[0], np.append(breaks, True).nonzero()[0]
+    found = np.array((np.add.reduceat((wrong * widths)[frames], firsts), starts[firsts], ends[lasts]))
     return list(map(tuple, found.T[np.argsort(-found[0], kind="stable")[:count]].tolist()))
 
 
@@ -97,9 +103,11 @@ def error_spans(
     return found
 
 
-def unscored_spans(rules: Rules, turns: Edges, start: int, end: int) -> list[tuple[float, float]]:
-    """What collars, the UEM and `regions` leave out of [start, end)."""
-    sweep = Sweep(rules, turns, start, end)
+def unscored_spans(
+    rules: Rules, turns: Edges, scope: tuple[int, int], span: tuple[int, int]
+) -> list[tuple[float, float]]:
+    """What is left out of a span, of which only the `scope` can be scored."""
+    sweep, (start, end) = Sweep(rules, turns, *scope), span
     scored = sweep.scored(rules.scored)[:-1] & (sweep.times[:-1] < sweep.times[1:])
     firsts, lasts = np.append(start, sweep.times[1:][scored]), np.append(sweep.times[:-1][scored], end)
     return [(first, last) for first, last in (np.array((firsts, lasts)).T[firsts < lasts] / SECOND).tolist()]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamder.core.model.explanation import Explanation
 from streamder.core.model.finished import FinishedRecording
-from streamder.core.model.packed import HYPOTHESIS, repack, unpack
+from streamder.core.model.packed import HYPOTHESIS, Ints, repack, unpack
 from streamder.core.model.results import Result, SpeakerScore
 from streamder.core.model.settings import Settings
 from streamder.core.model.speakers import SpeakerPair
@@ -16,7 +17,7 @@ from streamder.core.scoring import kernel
 from streamder.core.scoring.blocks import Blocks
 from streamder.core.scoring.diagnostics import shared_seconds, speaker_scores
 from streamder.core.scoring.error_spans import ErrorSpan, Stretch, error_spans, unscored_spans, worst_spans
-from streamder.core.scoring.explaining import Verdicts, partners_of
+from streamder.core.scoring.explaining import Verdicts, explain, partners_of
 from streamder.core.scoring.mapping import SpeakerMapping
 from streamder.core.scoring.rules import Rules
 from streamder.core.scoring.tally import Shape, Tally, shape_of
@@ -43,6 +44,14 @@ class Scored(ABC):
     _speakers: SpeakerPair
     _mapping: SpeakerMapping
 
+    @property
+    @abstractmethod
+    def end(self) -> float:
+        """How far it has been scored."""
+
+    @abstractmethod
+    def explain(self) -> Explanation: ...
+
     @abstractmethod
     def _excerpt(self, start: float, end: float | None) -> Excerpt: ...
 
@@ -62,18 +71,29 @@ class Scored(ABC):
 
     def worst_spans(self, count: int, start: float = 0.0, end: float | None = None) -> list[tuple[float, float, float]]:
         """Their seconds of error, starts and ends alone, which is much quicker."""
-        rules, turns, first, last = self._excerpt(start, end)
-        partners = partners_of([self._mapping], *shape_of(self._speakers)[1:])
-        spans = worst_spans(Verdicts(rules, unpack(turns), first, last, partners), count)
+        spans = worst_spans(self._verdicts(self._excerpt(start, end)), count)
         return [(error / SECOND, first / SECOND, last / SECOND) for error, first, last in spans]
+
+    def windows(self, starts: Ints, ends: Ints) -> Ints:
+        """Many windows at once, in ticks: a row each for speech, miss, false alarm and confusion."""
+        excerpt = self._excerpt(int(starts.min()) / SECOND, int(ends.max()) / SECOND)
+        score, frame = self._verdicts(excerpt).running_score(excerpt.rules), excerpt.rules.frame
+        return score.up_to(ends + -ends % frame) - score.up_to(starts - starts % frame)
+
+    def _verdicts(self, excerpt: Excerpt) -> Verdicts:
+        rules, turns, first, last = excerpt
+        partners = partners_of([self._mapping], *shape_of(self._speakers)[1:])
+        return Verdicts(rules, unpack(turns), first, max(first, last), partners)
 
     def stretch(self, start: float, end: float) -> Stretch:
         return Stretch.of(start, end, self.errors(start, end))
 
     def unscored(self, start: float = 0.0, end: float | None = None) -> list[tuple[float, float]]:
-        """The committed time in a span that collars, the UEM and `regions` leave out."""
+        """The committed time in a span that the settings leave out."""
         rules, turns, first, last = self._excerpt(start, end)
-        return unscored_spans(rules, unpack(turns), first, last)
+        since, until = to_open_span(start, end)
+        asked = rules.floor(max(since, 0)), min(rules.ceil(until), round(self.end * SECOND))
+        return unscored_spans(rules, unpack(turns), (first, max(first, last)), asked)
 
     def speakers(
         self, start: float = 0.0, end: float | None = None
@@ -90,6 +110,11 @@ class ScoredRecording(Scored):
     def __init__(self, recording: FinishedRecording, mapping: SpeakerMapping) -> None:
         self.recording, self.settings, self._mapping = recording, recording.settings, mapping
         self._speakers = recording.reference.speakers, recording.hypothesis.speakers
+
+    def explain(self) -> Explanation:
+        rules, turns, start, end = self._excerpt(0, None)
+        span, shape = (start, max(start, end)), shape_of(self._speakers)[1:]
+        return explain(rules, unpack(turns), span, [self._mapping], self._speakers[:1], shape)[0]
 
     @cached_property
     def end(self) -> float:

@@ -29,7 +29,15 @@ class Verdicts:
         self.matches: Ints = np.array((spoken[right], meet[right], part[right]))
         frames = len(sweep.times)
         matched = (np.bincount(meet[right], minlength=frames) - np.bincount(part[right], minlength=frames)).cumsum()
-        self.wrong: Ints = (np.maximum(sweep.talking[1], sweep.talking[2]) - matched) * sweep.scored(rules.scored)
+        scored = sweep.scored(rules.scored)
+        self.wrong: Ints = (np.maximum(sweep.talking[1], sweep.talking[2]) - matched) * scored  # how many speakers are
+        self.right = scored & (matched > 0) & (self.wrong == 0)  # speech with no error in it
+
+    def running_score(self, rules: Rules) -> "Integral":
+        """Of speech, miss, false alarm and confusion."""
+        _, spoken, heard = self.sweep.talking * self.sweep.scored(rules.scored)
+        miss, false_alarm = np.maximum(spoken - heard, 0), np.maximum(heard - spoken, 0)
+        return Integral(self.sweep.times, np.array((spoken, miss, false_alarm, self.wrong - miss - false_alarm)))
 
 
 def partners_of(mappings: Sequence[SpeakerMapping], rows: int, columns: int) -> Ints:
@@ -40,7 +48,7 @@ def partners_of(mappings: Sequence[SpeakerMapping], rows: int, columns: int) -> 
     return partners
 
 
-class _Integral:
+class Integral:
     """Of rates that change only at given times. It is 0 before the first, and the last rate must be 0."""
 
     def __init__(self, times: Ints, rates: Any) -> None:
@@ -72,7 +80,7 @@ def explain(
 
     # On these two clocks, only the time that is scored, or that is in the UEM, passes.
     sweep = verdicts.sweep
-    scored, plain = (_Integral(sweep.times, sweep.scored(layer)) for layer in (rules.scored, PLAIN))
+    scored, plain = (Integral(sweep.times, sweep.scored(layer)) for layer in (rules.scored, PLAIN))
     on_grid = widened(written, rules.frame) if rules.frame > 1 else written
     matches = sweep.times[verdicts.matches[1:]]
 
@@ -102,7 +110,7 @@ def explain(
 def _places(verdicts: Verdicts, turns: Ints, begins: Ints, count: int, slot: int) -> Any:
     """Each recording's ticks of error at boundaries, and elsewhere in overlap, single speech and silence."""
     speakers = verdicts.sweep.talking[1]
-    errors = _Integral(verdicts.sweep.times, verdicts.wrong * np.array((speakers > 1, speakers == 1, speakers == 0)))
+    errors = Integral(verdicts.sweep.times, verdicts.wrong * np.array((speakers > 1, speakers == 1, speakers == 0)))
     near = np.array((np.maximum(turns - NEAR, begins).ravel(), np.minimum(turns + NEAR, begins + slot).ravel()))
     near = disjoint(near.compress(near[0] < near[1], axis=1))
     ends = errors.up_to(near)
@@ -137,7 +145,7 @@ def _first_heard(turns: Edges, heard: Edges) -> dict[int, float | None]:
 
 def _covered(cover: Edges, spans: Edges) -> Ints:
     """How much of each span the `cover` has, which is in order and does not overlap itself."""
-    reached = _Integral(cover.ravel("F"), np.tile((1, 0), cover.shape[1])).up_to(spans)
+    reached = Integral(cover.ravel("F"), np.tile((1, 0), cover.shape[1])).up_to(spans)
     covered: Ints = reached[1] - reached[0]
     return covered
 

@@ -150,6 +150,14 @@ class Evaluator(Scored):
         """Up to 400 times, each with the RTF since the one before and the lag."""
         return self._stream.timing.speeds()
 
+    def speed_peaks(self) -> list[list[float | None]]:
+        """Up to 400 times, each with the highest recent RTF, lag and latency since the one before."""
+        return self._stream.timing.all_peaks(self._stream.hypothesis.latest)
+
+    @property
+    def end(self) -> float:
+        return self.committed
+
     def _attach(self, stream: Stream) -> None:
         self._stream = stream
         self.settings = stream.settings

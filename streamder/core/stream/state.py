@@ -176,10 +176,12 @@ class Stream:
     def report(self, time: int, compute: float | None, audio: int | None, origin: int, shown: int | None) -> None:
         """The hypothesis has advanced. If it says anything about its timing, that ends a step."""
         self.timing.report(time, compute, audio, origin)
-        if self.listener and not (compute is audio is shown is None):
-            self.listener.step(
-                time if audio is None else audio, round(float(compute or 0) * SECOND), shown, self._hypothesis_turns
-            )
+        if compute is audio is shown is None:
+            return
+        if listener := self.listener:
+            fed, spent = time if audio is None else audio, round(float(compute or 0) * SECOND)
+            listener.step(fed, spent, shown, self._hypothesis_turns)
+        self.timing.note_peaks(time, listener.latency if listener and listener.sampled else None)
 
     def _hypothesis_turns(self) -> list[TaggedTurn]:
         return sorted(set(self.ledger.turns(HYPOTHESIS, 0, FOREVER)))

@@ -24,6 +24,28 @@ class Samples(msgspec.Struct):
         self.due = row[0] + self.spacing
 
 
+class Peaks(msgspec.Struct):
+    """Rows of a time, and the highest recent RTF, lag and latency since the row before, or NONE.
+
+    When there are too many, neighbours are joined, so that no incident is lost.
+    """
+
+    rows: list[list[float]] = []
+    spacing: float = 1.0
+
+    def add(self, row: list[float]) -> None:
+        rows = self.rows
+        if rows and rows[-1][0] // self.spacing == row[0] // self.spacing:
+            rows[-1] = list(map(max, rows[-1], row))
+            return
+        rows.append(row)
+        if len(rows) > MOST_SAMPLES:
+            self.rows, self.spacing = [], 2 * self.spacing
+            for earlier in rows:
+                self.add(earlier)
+
+
+NONE = -1.0
 RECENT = 60 * SECOND
 _MARK_EVERY = SECOND // 10
 
@@ -38,6 +60,11 @@ class Timing(msgspec.Struct):
     # Earlier values of audio and compute. The first is the last one from before the recent stretch.
     marks: list[tuple[int, float]] = msgspec.field(default_factory=lambda: [(0, 0.0)])
     samples: Samples = msgspec.field(default_factory=Samples)  # time, compute, audio, lag, and whether there is a lag
+    peaks: Peaks = msgspec.field(default_factory=Peaks)
+    # What is not yet in `peaks`, which is written only every so often to keep a step cheap.
+    peak_lag: float = NONE
+    peak_latency: float = NONE
+    peak_due: int = 0
 
     def report(self, time: int, compute: float | None, audio: int | None, origin: int = 0) -> None:
         self.lag = None if audio is None else (audio - time) / SECOND
@@ -52,6 +79,24 @@ class Timing(msgspec.Struct):
             self.samples.add(
                 (time / SECOND, self.compute, self.audio / SECOND, self.lag or 0.0, float(audio is not None))
             )
+
+    def note_peaks(self, time: int, latency: float | None) -> None:
+        """After each step, with its sample of latency if it gave one."""
+        if self.lag is not None and self.lag > self.peak_lag:
+            self.peak_lag = self.lag
+        if latency is not None and latency > self.peak_latency:
+            self.peak_latency = latency
+        if time >= self.peak_due:
+            self.peaks.add(self._unwritten_peak(time))
+            self.peak_lag, self.peak_latency, self.peak_due = NONE, NONE, time + 2 * SECOND
+
+    def all_peaks(self, time: int) -> list[list[float | None]]:
+        rows = self.peaks.rows + [self._unwritten_peak(time)] * (max(self.peak_lag, self.peak_latency) > NONE)
+        return [[None if value == NONE else value for value in row] for row in rows]
+
+    def _unwritten_peak(self, time: int) -> list[float]:
+        rtf = self.rtf(since=self.marks[0])
+        return [max(time, 0) / SECOND, NONE if rtf is None else rtf, self.peak_lag, self.peak_latency]
 
     def speeds(self) -> list[tuple[float, float | None, float | None]]:
         """Each sample's time, the RTF since the one before, and its lag."""

@@ -1,17 +1,40 @@
 // Elements from data. Strings only ever become text nodes.
 
-export function h(name, attributes = {}, ...children) {
-  const [tag, ...classes] = name.split(".");
-  const element = document.createElement(tag);
+function filled(element, classes, attributes, children) {
   element.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.append(...children.flat(2).filter(Boolean));
+  element.append(...children.flat(3).filter(Boolean));
   return element;
+}
+
+export function h(name, attributes = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  return filled(document.createElement(tag), classes, attributes, children);
+}
+
+export function svg(name, attributes = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, attributes, children);
+}
+
+export const card = (title, body, aside) => h("section.card", {}, h("div.bar", {}, h("h2", {}, title), aside), body);
+
+// Whether the user is about to click in it, so that nothing there should move.
+export const inUse = (element) => element.matches(":hover") || element.querySelector("a:focus-visible") !== null;
+
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
 }
 
 // Makes `parent` hold `children` by changing the nodes in place, so that focus and scrolling survive an update.
 export function show(parent, ...children) {
-  const wanted = children.flat().filter(Boolean);
+  const wanted = children.flat(3).filter(Boolean);
   wanted.forEach((next, index) => {
     const now = parent.childNodes[index];
     if (!now) parent.append(next);
@@ -27,7 +50,8 @@ export function show(parent, ...children) {
 }
 
 // Each column is { title, cell(row), kind }, where `kind` is classes such as ".text".
-export function table(columns, rows) {
+export function table(wanted, rows) {
+  const columns = wanted.filter(Boolean);
   const head = columns.map(({ title, kind = "", sort }) => h(`th${kind}`, { scope: "col", ...sort }, title));
   const body = rows.map((row) =>
     h(
@@ -40,6 +64,7 @@ export function table(columns, rows) {
 }
 
 export function link(path, query) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const given = pairs.filter(([, value]) => value != null && value !== "");
   return `#/${path}?${new URLSearchParams(given)}`;
 }

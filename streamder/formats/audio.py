@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +17,7 @@ from streamder.formats.source import file_faults
 
 SUFFIXES = [".wav", ".flac", ".ogg", ".opus", ".mp3"]
 BLOCK_SECONDS = 8  # decoded at a time
+CLIP_RATE = 24_000  # at most; enough for speech
 
 Samples32: TypeAlias = NDArray[np.float32]
 
@@ -69,10 +71,27 @@ def _blocks(path: Path, rate: int) -> Iterator[Samples32]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    with _faults(path), _ForwardOnly(path) as file:
+        yield file
+
+
+@contextmanager
+def _faults(path: Path) -> Iterator[None]:
     with file_faults(str(path)):
         path.stat()  # libsndfile would say only "System error"
     try:
-        with _ForwardOnly(path) as file:
-            yield file
+        yield
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be read as WAV, FLAC, OGG or MP3 ({error.error_string})") from None
+
+
+def clip(path: Path, start: float, end: float) -> bytes:
+    """A span of a file, as a WAV of 16-bit mono."""
+    with _faults(path), soundfile.SoundFile(path) as file:
+        rate = file.samplerate
+        file.seek(min(round(start * rate), file.frames))
+        samples = file.read(round((end - start) * rate), "float32", always_2d=True).mean(1)
+    if rate > CLIP_RATE:
+        samples, rate = soxr.resample(samples, rate, CLIP_RATE), CLIP_RATE
+    soundfile.write(wav := BytesIO(), samples.clip(-1, 1), rate, "PCM_16", format="WAV")
+    return wav.getvalue()
