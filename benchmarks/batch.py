@@ -11,6 +11,11 @@ from benchmarks.measure import Row, best
 TARGETS = {"AMI": 10, "VoxConverse": 6}
 
 
+def each_alone(scorer, pairs):
+    for pair in pairs:
+        scorer(*pair)
+
+
 def rows():
     for name, corpus in inputs.corpora().items():
         for collar in (0.0, 0.25):
@@ -24,6 +29,9 @@ def rows():
             )
         yield Row(f"`details=True`, {name}, collar 0.25", *best(partial(ours, details=True), ours), "DER alone", 1 / 2)
         yield Row(f"`explain=True`, {name}, collar 0.25", *best(partial(ours, explain=True), ours), "DER alone", 1 / 3)
+        pairs = [(corpus[0][recording], corpus[1].get(recording, [])) for recording in corpus[0]]
+        loops = (partial(each_alone, scorer, pairs) for scorer in (streamder.score, spyder.DER))
+        yield Row(f"`score` on each recording, {name}", *best(*loops), "spy-der", 5 if name == "VoxConverse" else None)
 
     hour = inputs.recording(inputs.HOUR)
     for name, turns, calls, target in [

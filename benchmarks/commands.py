@@ -32,6 +32,15 @@ def written(folder, corpus, copies):
     return paths
 
 
+def option_rows(name, reference, hypothesis):
+    score = partial(python, "-m", "streamder", "score", "-r", reference, "-s", hypothesis)
+    report = reference.with_name("report.html")
+    plain, html, clock = best(score, partial(score, "--html", report), partial(score, "--clock-check"), rounds=3)
+    yield Row(f"`score --html`, {name}", html, plain, "`score`", 1 / 3)
+    yield Row("The size of that report", report.stat().st_size, 4e6, "allowed", 1, in_bytes=True)
+    yield Row(f"`score --clock-check`, {name}", clock, plain, "`score`", 1 / 2)
+
+
 def rows():
     with TemporaryDirectory() as folder:
         for name in ("VoxConverse", "simulated clips"):
@@ -45,6 +54,7 @@ def rows():
                 yield Row(work, *best(*rivals, rounds=4), "`spyder`", 2.5)
                 peaks = peak_bytes(as_main("streamder"), *score), peak_bytes(SPYDER, reference, hypothesis)
                 yield Row(f"Peak memory of {work}", *peaks, "`spyder`", 1, in_bytes=True)
+                yield from option_rows(name, *written(folder, inputs.corpora()[name], 1))
 
         reference, hypothesis = written(folder, inputs.simulated(1, 30, 2), 1)
         tiny, importing, helping = best(

@@ -159,7 +159,7 @@ def rows():
     yield from ingest_rows()
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
-    for streams, target in ((1000, 1), (1500, None), (2000, None)):
+    for streams, target in ((500, None), (1000, None), (2500, 1)):
         yield from many_stream_rows(streams, target)
 
 

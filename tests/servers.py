@@ -18,6 +18,7 @@ from streamder.core.model.settings import StreamSettings
 from streamder.server.app import Server
 
 PATIENCE = 30
+OF_THE_MOMENT = {"run", "began", "heard", "reference_heard", "pace", "health"}  # snapshot fields that no replay repeats
 
 
 class Reachable:

@@ -1,5 +1,6 @@
 """Whether a hypothesis's clock is off, and by how much."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from streamder.corpus.matching import Matched, TurnsByRecording, UemByRecording,
 
 _COARSE_STEPS = 40  # on each side of 0
 _FINEST = SECOND // 1000
+_SAMPLE = 12  # recordings, at least
 
 
 class ClockCheck(msgspec.Struct, frozen=True):
@@ -48,23 +50,26 @@ def check_clock(
 
 
 def clock_offset(matched: Matched, within: float) -> ClockCheck:
+    """A coarse search over the whole range, on a sample of a large corpus. Then a fine one nearby, on all of it."""
     reach, settings = to_duration(within, "within"), Settings.of(matched.settings, details=False)
+    recordings = list(matched.recordings.values())
 
     @cache
-    def der(offset: int) -> float:
-        shifted = [each._replace(hypothesis=_earlier(each.hypothesis, offset)) for each in matched.recordings.values()]
-        rate = Score.pooled(list(score_finished(shifted, settings))).der
-        if rate is None:
-            raise InputError("no reference speech is scored, so there is no clock to check against")
-        return rate
+    def score(offset: int, every: int) -> Score:
+        shifted = [each._replace(hypothesis=_earlier(each.hypothesis, offset)) for each in recordings[::every]]
+        return Score.pooled(list(score_finished(shifted, settings)))
 
-    best, step, steps = 0, max(reach // _COARSE_STEPS, _FINEST), _COARSE_STEPS
-    while True:
-        nearby = [offset for index in range(-steps, steps + 1) if abs(offset := best + index * step) <= reach]
-        best = min(nearby, key=lambda offset: (der(offset), abs(offset)))
-        if step == _FINEST:
-            return ClockCheck(best / SECOND, der(best), der(0), at_limit=reach - abs(best) < _FINEST)
-        step, steps = max(step // 5, _FINEST), 5
+    def best_of(offsets: Iterable[int], every: int = 1) -> int:
+        allowed = [offset for offset in offsets if abs(offset) <= reach]
+        return min(allowed, key=lambda offset: (score(offset, every).der or 0, abs(offset)))
+
+    if (as_given := score(0, 1).der) is None:
+        raise InputError("no reference speech is scored, so there is no clock to check against")
+    step, every = max(reach // _COARSE_STEPS, _FINEST), max(len(recordings) // _SAMPLE, 1)
+    best = best_of([0, best_of([index * step for index in range(-_COARSE_STEPS, _COARSE_STEPS + 1)], every)])
+    while (better := best_of([best, best - step, best + step])) != best or step > _FINEST:
+        best, step = better, step if better != best else max(step // 2 // _FINEST, 1) * _FINEST
+    return ClockCheck(best / SECOND, score(best, 1).der or 0.0, as_given, at_limit=reach - abs(best) < _FINEST)
 
 
 def _earlier(turns: Turns, ticks: int) -> Turns:

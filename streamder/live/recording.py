@@ -47,7 +47,7 @@ class Recording(msgspec.Struct, dict=True):
     runs: dict[str, Run] = {}
     writers: dict[str, Writer] = {}
     writers_seen: int = 0
-    reference_heard: float | None = None  # wall time
+    reference_heard: float | None = None  # the wall time, for runs that join later
 
     @cached_property
     def streams(self) -> dict[str, Run]:
@@ -66,7 +66,7 @@ class Recording(msgspec.Struct, dict=True):
             score["notices"] = (*score.get("notices", ()), "this run's reference is not the recording's latest")
         about = {"type": "snapshot", "recording": self.name, "system": run.system, "run": run.id, "tags": run.tags}
         state = {"began": run.began, "heard": run.heard, "replaced": run.replaced, "other_reference": other}
-        return about | state | {"reference_heard": self.reference_heard, "pace": pace} | score
+        return about | state | {"reference_heard": run.reference_heard, "pace": pace} | score
 
     def apply(self, message: Message, sender: str, now: float) -> list[Run]:
         """The current runs that the message changed. `sender` tells connections apart, and `now` is the wall time."""
@@ -88,6 +88,8 @@ class Recording(msgspec.Struct, dict=True):
                 self._require_newest(writer, message.run)
                 changed = self.references.apply(message, writer, list(self.streams.values()), self._blank)
                 self.settled, self.reference_heard = True, now
+                for run in changed:
+                    run.reference_heard = now
         except UnnamedRunError:
             self._remember(writer)  # so that the rest of what it sends is refused too
             raise
@@ -260,6 +262,7 @@ class Recording(msgspec.Struct, dict=True):
         number, began = reference.number if reference else NO_REFERENCE, writer.began if event.run else now
         run = Run(run_id, system, writer.key, writer.order, began, now, writer.tags, evaluator, number, brought)
         run.first, run.failed_by = _beginning(event), sender if isinstance(event, Fail) else None
+        run.reference_heard = self.reference_heard if reference else None
         self.runs[run_id] = self.streams[system] = run
         self.settled, writer.system = True, system if event.run else None
         if before:

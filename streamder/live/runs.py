@@ -59,6 +59,7 @@ class Run(msgspec.Struct):
     first: tuple[bool, float | None] | None = None  # whether its first event was an `advance`, and its time
     failed_by: str | None = None  # the sender whose events do not resume it
     last: bytes = b"{}"  # its score as JSON, once it is frozen
+    reference_heard: float | None = None
 
     @property
     def unnamed(self) -> bool:
@@ -68,6 +69,11 @@ class Run(msgspec.Struct):
     def closed(self) -> bool:
         """Whether its hypothesis is complete."""
         return self.evaluator.hypothesis.closed if self.evaluator else bool(self.score().get("finished", True))
+
+    @property
+    def is_over(self) -> bool:
+        live = self.evaluator
+        return live is None or live.waiting_for is None or live.hypothesis.failure is not None
 
     def score(self) -> dict[str, Any]:
         if self.evaluator is None:

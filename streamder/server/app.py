@@ -29,6 +29,7 @@ from streamder.server.journal import IN_MEMORY, Journal
 from streamder.server.limits import ServerLimits
 from streamder.server.listening import Audio
 from streamder.server.metrics import Metrics
+from streamder.server.retention import Retention
 from streamder.server.sockets import Socket
 from streamder.server.writer import JournalWriter
 
@@ -52,7 +53,8 @@ class Server:
         self._access, self._limits = access or Access(), limits or ServerLimits()
         self._metrics = metrics = Metrics()
         self._writer = JournalWriter(Journal(db, serving=True), metrics)
-        self._hub = Hub(defaults, self._limits, self._writer, on_change=lambda key: self._feed.changed(key))
+        self._hub = Hub(defaults, self._limits, self._writer, metrics.systems, lambda key: self._feed.changed(key))
+        self._retention = Retention(self._hub, self._writer, self._limits)
         self._feed: Feed = Feed(self._hub, interval)
         self._ingest = Ingest(self._hub, self._writer, metrics)
         self._routes = routes.Routes(self._hub, self._feed, metrics, Audio(audio))
@@ -74,6 +76,7 @@ class Server:
                 upkeep.cancel()
                 await self._close(server)
                 await self._hub.sweep(everything=True)
+                await self._writer.read(lambda journal: journal.space.shrink())
                 if self._writer.fault:
                     log.error("stopping with events that were never stored or acknowledged")
         finally:
@@ -128,6 +131,8 @@ class Server:
         while True:
             await asyncio.sleep(self._limits.sweep_seconds)
             await self._hub.sweep()
+            with suppress(StorageError):  # the writer has logged it
+                await self._retention.enforce()
             if monotonic() > next_tidy:
                 next_tidy = monotonic() + 86400
                 with suppress(StorageError):

@@ -1,12 +1,15 @@
 """Snapshots out to viewers: each stream at most once an interval, and always its last."""
 
 import asyncio
-from collections.abc import Iterator
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from time import perf_counter
 from typing import NamedTuple
 
 from streamder.live.protocol import Deleted, StreamKey, encode
 from streamder.server.hub import Hub
+from streamder.server.limits import TURN
 
 
 class Filter(NamedTuple):
@@ -24,20 +27,25 @@ class Filter(NamedTuple):
 class Mailbox:
     """A viewer's unsent snapshots. Only the latest of a stream is kept, so a slow viewer costs bounded memory."""
 
-    def __init__(self, wanted: Filter) -> None:
+    def __init__(self, wanted: Filter, present: AsyncIterator[tuple[StreamKey, bytes]]) -> None:
         self.wanted = wanted
-        self._unsent: dict[StreamKey, bytes] = {}
+        self._present = present  # fetched only as they are sent, and before any news
+        self._unsent: OrderedDict[StreamKey, bytes] = OrderedDict()
         self._filled = asyncio.Event()
 
     def put(self, key: StreamKey, snapshot: bytes) -> None:
         self._unsent[key] = snapshot
         self._filled.set()
 
-    async def take(self) -> bytes:
-        while not self._unsent:
+    async def messages(self) -> AsyncIterator[bytes]:
+        async for key, snapshot in self._present:
+            self._unsent.pop(key, None)
+            yield snapshot
+        while True:
+            while self._unsent:
+                yield self._unsent.popitem(last=False)[1]
             self._filled.clear()
             await self._filled.wait()
-        return self._unsent.pop(next(iter(self._unsent)))
 
 
 class Feed:
@@ -53,19 +61,24 @@ class Feed:
         if key not in self._due:
             self._due[key] = asyncio.get_running_loop().call_at(self._quiet_until.get(key, 0), self._publish, key)
 
-    def present(self, wanted: Filter) -> dict[StreamKey, bytes]:
-        return {
-            key: snapshot
-            for key in list(self._hub.streams)
-            if wanted.matches(key)
-            and (snapshot := (key not in self._due and self._published.get(key)) or self._hub.encoded_snapshot(key))
-        }
+    async def present(self, wanted: Filter) -> AsyncIterator[tuple[StreamKey, bytes]]:
+        """Each stream as it is when its turn comes."""
+        keys = (
+            [key for key in self._hub.streams if wanted.matches(key)] if wanted != Filter() else list(self._hub.streams)
+        )
+        pause = perf_counter() + TURN
+        for key in keys:
+            if perf_counter() > pause:
+                await asyncio.sleep(0)
+                pause = perf_counter() + TURN
+            if key[0] in self._hub.resident:
+                await self._hub.ready(key[0])
+            if snapshot := (key not in self._due and self._published.get(key)) or self._hub.encoded_snapshot(key):
+                yield key, snapshot
 
     @contextmanager
     def mailbox(self, wanted: Filter) -> Iterator[Mailbox]:
-        mailbox = Mailbox(wanted)
-        for key, snapshot in self.present(wanted).items():
-            mailbox.put(key, snapshot)
+        mailbox = Mailbox(wanted, self.present(wanted))
         self._mailboxes.add(mailbox)
         try:
             yield mailbox

@@ -1,6 +1,7 @@
 """Who is writing to each stream, and whether it needs attention. docs/protocol.md defines the states."""
 
 import time
+from collections import Counter
 
 import msgspec
 
@@ -14,6 +15,7 @@ class Connected:
 
     def __init__(self) -> None:
         self.streams: set[StreamKey] = set()
+        self.now = time.time()  # when the messages that are being applied came
 
 
 class _Recent(msgspec.Struct):
@@ -82,6 +84,10 @@ class Monitor:
     def forget(self, key: StreamKey) -> None:
         for table in (self._producers, self._health, self.announced):
             table.pop(key, None)
+
+    def states(self) -> Counter[tuple[str, State]]:
+        """How many streams each system has in each state."""
+        return Counter((system, health.state) for (_, system), health in self._health.items())
 
     def with_health(self, key: StreamKey, snapshot: bytes) -> bytes:
         """The two fields go on the end, so that a stored snapshot need not be encoded again."""

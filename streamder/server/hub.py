@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import time
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from typing import TypeVar
 
 from streamder.core.model.errors import (
     InternalError,
@@ -29,34 +30,16 @@ from streamder.live.runs import Run
 from streamder.server.health import Connected, Monitor
 from streamder.server.journal import Entry, Journal, run_rows
 from streamder.server.limits import ServerLimits
+from streamder.server.metrics import Systems
+from streamder.server.resident import Resident
 from streamder.server.writer import JournalWriter
 
 log = logging.getLogger(__name__)
 
 
-class _Pace:
-    """Wall time over audio time, between the first and the latest snapshot that found a stream further on."""
+Done = TypeVar("Done")
 
-    def __init__(self) -> None:
-        self._first: tuple[float, float] | None = None
-        self._latest = (0.0, 0.0)
-
-    def at(self, wall: float, committed: float) -> float | None:
-        if committed > self._latest[1]:
-            self._latest = wall, committed
-            self._first = self._first or self._latest
-        if self._first is None or self._first == self._latest:
-            return None
-        return (self._latest[0] - self._first[0]) / (self._latest[1] - self._first[1])
-
-
-@dataclass(slots=True)
-class _Resident:
-    recording: Recording
-    heard: float
-    unsaved: int = 0
-    saved: int = 0
-    paces: defaultdict[str, _Pace] = field(default_factory=lambda: defaultdict(_Pace))  # by run
+WEIGH_EVERY = 8000  # bytes of events, times the recording's systems
 
 
 class Hub:
@@ -65,21 +48,27 @@ class Hub:
         defaults: StreamSettings,
         limits: ServerLimits,
         writer: JournalWriter,
+        systems: Systems,
         on_change: Callable[[StreamKey], None],
     ) -> None:
         self._limits, self._writer, self._on_change = limits, writer, on_change
         self._registry = Registry(lambda _: defaults)
         self._names: set[str] = set()
         self._loading = asyncio.Lock()
-        self.resident: OrderedDict[str, _Resident] = OrderedDict()  # the longest unheard of first
+        self.resident: OrderedDict[str, Resident] = OrderedDict()  # the longest unheard of first
         self.streams: dict[StreamKey, bytes] = {}  # every stream, with its snapshot when last saved
-        self._monitor = Monitor()
+        self._monitor, self._systems = Monitor(), systems
+        systems.states = self._monitor.states
+        self._aside = ThreadPoolExecutor(1, "streamder slow work")
+        self._footprint = 0  # of all that is in memory
 
     async def restore(self) -> None:
         """Load only what has events after its checkpoint. The rest is loaded when it is next written to."""
         recordings = await self._writer.read(Journal.recordings)
         self._names, self.streams = set(recordings), await self._writer.read(Journal.snapshots)
         await self.forget_old_producers()
+        for key in self.streams:
+            self.encoded_snapshot(key)  # so that its state is counted
         for name in [name for name, unsaved in recordings.items() if unsaved]:
             with suppress(StreamderError):  # logged; the other recordings need not suffer
                 await self.load(name)
@@ -106,69 +95,132 @@ class Hub:
             return
         await self._writer.flush()
         try:
-            recording, unsaved = await self._writer.read(lambda journal: journal.restore(name))
+            resident = await self._writer.read(partial(_restored, name))
         except InternalError:
             log.exception("cannot load recording %r; its stored scores are kept", name)
             raise
-        self._admit(recording).unsaved = unsaved
-        self._changed(name, recording.streams.values())
+        self._admit(resident)
+        self._changed(name, resident.recording.streams.values())
 
-    async def loaded(self, name: str) -> Recording | None:
-        while self.needs_loading(name):
-            await self.load(name)
-        return self._registry.recordings.get(name)
+    async def ready(self, name: str) -> Resident | None:
+        """The recording, once it is in memory and no other thread has it. None if there is none."""
+        while (resident := self.resident.get(name)) or name in self._names:
+            if resident is None:
+                await self.load(name)
+            elif resident.busy:
+                await resident.busy.wait()
+            else:
+                break
+        return resident
 
-    async def evaluator(self, key: StreamKey) -> Evaluator | None:
-        recording = await self.loaded(key[0]) if key in self.streams else None
-        run = recording.streams.get(key[1]) if recording else None
-        return run.evaluator if run else None
+    async def look(self, key: StreamKey, view: Callable[[Evaluator], Done]) -> Done | None:
+        """Work something out from a stream, while the others go on. None if there is no such stream."""
+        resident = await self.ready(key[0]) if key in self.streams else None
+        run = resident.recording.streams.get(key[1]) if resident else None
+        return (
+            await self._set_aside(resident, partial(view, run.evaluator))
+            if resident and run and run.evaluator
+            else None
+        )
+
+    async def _set_aside(self, resident: Resident, work: Callable[[], Done]) -> Done:
+        """Slow work on a recording, in another thread. Whatever else needs that recording waits."""
+        over = resident.busy = asyncio.Event()
+
+        def release(_: object = None) -> None:
+            resident.busy = None
+            over.set()
+            if self.resident.get(resident.recording.name) is resident:  # a snapshot may have fallen due meanwhile
+                self._changed(resident.recording.name, resident.recording.streams.values())
+
+        done = asyncio.get_running_loop().run_in_executor(self._aside, work)
+        try:
+            return await asyncio.shield(done)
+        finally:
+            if done.done():
+                release()
+            else:  # the caller was cancelled, but the thread goes on
+                done.add_done_callback(release)
 
     async def runs(self, name: str) -> list[bytes]:
         """The snapshots of all a recording's runs, the replaced ones too."""
-        if resident := self.resident.get(name):
-            return [self._encoded(resident, run) for run in resident.recording.runs.values()]
+        if name in self.resident and (resident := await self.ready(name)):
+            return [resident.encoded(run, self._systems) for run in resident.recording.runs.values()]
         await self._writer.flush()
         return await self._writer.read(lambda journal: journal.run_snapshots(name))
 
     async def delete(self, message: Delete, sender: str) -> None:
-        name, whole = message.recording, message.system is None and message.run is None
         async with self._loading:
-            try:
+            await self._load_to_delete(message.recording, whole=message.system is None and message.run is None)
+            self._delete(message, sender)
+
+    async def expire(self, name: str, run_id: str, before: float) -> bool:
+        """Delete a run that is still over and was last heard before a time. With the last, its recording goes too."""
+        async with self._loading:
+            await self._load_to_delete(name, whole=True)
+            if (recording := self._registry.recordings.get(name)) is None:
+                return False
+            run = recording.runs.get(run_id)
+            if name in self.resident and not (run and run.is_over and run.heard < before):
+                return False
+            awaited = any(key[0] == name for key in self._monitor.announced)
+            self._delete(Delete(name, run=run_id if len(recording.runs) > 1 or (run and awaited) else None), "")
+            return True
+
+    async def _load_to_delete(self, name: str, whole: bool) -> None:
+        try:
+            await self._load(name)
+            while (resident := self.resident.get(name)) and resident.busy:
+                await resident.busy.wait()
                 await self._load(name)
-            except InternalError:
-                if not whole:
-                    raise
-                self._registry.recordings[name] = Recording(name, StreamSettings())  # it can still be deleted
-            gone, changed, marks = self._registry.delete(message, sender)
-            self._writer.change(name).marks |= marks
-            if whole:
-                self._names.remove(name)
-                self._drop(name)
-                self._writer.delete(name)
-            else:
-                self._writer.change(name).deleted_runs |= {run.id for run in gone}
-            systems = [key[1] for key in self.streams if key[0] == name] if whole else []
-            for key in {(name, system) for system in systems + [run.system for run in gone if not run.replaced]}:
-                del self.streams[key]
-                self._monitor.forget(key)
-                self._on_change(key)
+        except InternalError:
             if not whole:
-                self._changed(name, changed)
-                self._checkpoint(self.resident[name])  # as the journal can no longer be replayed from before it
-            log.info("deleted %s", message)
+                raise
+            self._registry.recordings[name] = Recording(name, StreamSettings())  # it can still be deleted
+
+    def _delete(self, message: Delete, sender: str) -> None:
+        name, whole = message.recording, message.system is None and message.run is None
+        unread = [key[1] for key in self.streams if key[0] == name] if name not in self.resident else []
+        gone, changed, marks = self._registry.delete(message, sender)
+        self._writer.change(name).marks |= marks
+        if whole:
+            self._names.remove(name)
+            self._drop(name)
+            self._writer.delete(name)
+        else:
+            self._writer.change(name).deleted_runs |= {run.id for run in gone}
+        for key in {(name, system) for system in unread + [run.system for run in gone if not run.replaced]}:
+            del self.streams[key]
+            self._monitor.forget(key)
+            self._on_change(key)
+        if not whole:
+            self._changed(name, changed)
+            self._checkpoint(self.resident[name])  # as the journal can no longer be replayed from before it
+        log.info("deleted %s", message)
 
     async def require_not_deleted(self, message: Message, sender: str) -> None:
-        await self.loaded(message.recording)
+        await self.ready(message.recording)
         self._registry.require_not_deleted(message, sender)
 
-    def apply(self, message: Message, raw: bytes, sender: str, connection: Connected) -> None:
-        """Its recording must not need loading."""
-        name, resident, now = message.recording, self.resident.get(message.recording), time.time()
+    async def apply(self, message: Message, raw: bytes, sender: str, connection: Connected) -> None:
+        """It does not wait between changing the recording and noting that for the journal."""
+        name, now = message.recording, connection.now
+        if (resident := self.resident.get(name)) is None or resident.busy:
+            resident = await self.ready(name)
         system = None if isinstance(message, Open) or message.source == REFERENCE_SOURCE else message.source
         if resident is None or (system and system not in resident.recording.streams):
             self._require_room(name, system)
+        if resident:
+            resident.unweighed += len(raw) * len(resident.recording.streams)
+            if resident.unweighed > WEIGH_EVERY:
+                self._require_memory(resident, message)
         try:
-            changed = self._registry.apply(message, sender, now)
+            if resident and resident.is_slow(message, len(raw)):
+                changed = await self._set_aside(
+                    resident, partial(self._apply_and_count, resident, message, sender, now)
+                )
+            else:
+                changed = self._registry.apply(message, sender, now)
         except (TooLateError, UnnamedRunError):  # these leave a mark
             if resident:
                 self._record(resident, Entry(sender, raw, False, now), resident.recording.streams.values())
@@ -177,7 +229,7 @@ class Hub:
             self._drop(name)  # the journal has it as it was
             raise
         if resident is None:
-            resident = self._admit(self._registry.recordings[name])
+            resident = self._admit(Resident(self._registry.recordings[name]))
             self._names.add(name)
             self._writer.change(name).settings = protocol.encode(resident.recording.settings)
         entry = Entry(sender, raw, True, now)
@@ -190,6 +242,29 @@ class Hub:
         elif isinstance(message, Open) and message.system:
             self._monitor.announce((name, message.system), connection)
         self._record(resident, entry, changed)
+
+    def _apply_and_count(self, resident: Resident, message: Message, sender: str, now: float) -> list[Run]:
+        changed = self._registry.apply(message, sender, now)
+        with suppress(Exception):  # the next snapshot will meet it too, and knows what to do
+            resident.settle()
+        return changed
+
+    def _require_memory(self, resident: Resident, message: Message) -> None:
+        """This is no rule of the registry's, so a journal can always be replayed."""
+        if (needed := resident.footprint_after(message)) is None:
+            return
+        limits, total = self._limits, self._footprint - resident.footprint + needed
+        if needed > limits.recording_bytes or total > limits.memory_bytes:
+            whose, most = (
+                ("this recording", limits.recording_bytes)
+                if needed > limits.recording_bytes
+                else ("the server", limits.memory_bytes)
+            )
+            raise LimitError(
+                f"{whose} would pass its limit of {most >> 20:,} MiB of memory: use fewer speakers, systems or "
+                "pending turns, no details, or a shorter history"
+            )
+        self._footprint, resident.footprint, resident.unweighed = total, needed, 0
 
     def _require_room(self, name: str, new_system: str | None) -> None:
         most = self._limits.streams
@@ -208,16 +283,14 @@ class Hub:
         return [{"recording": name, "system": system, "since": since} for name, system, since in chain(*rows)]
 
     def encoded_snapshot(self, key: StreamKey) -> bytes | None:
-        """None for a stream that was deleted, and empty for one that has no score to show."""
+        """None for a stream that was deleted, and empty for one that has no score to show just now."""
         snapshot, resident = self.streams.get(key), self.resident.get(key[0])
         if resident and snapshot is not None:
+            if resident.busy:
+                return b""
             with self._dropped_on_fault(key[0]):
-                snapshot = self._encoded(resident, resident.recording.streams[key[1]])
+                snapshot = resident.encoded(resident.recording.streams[key[1]], self._systems)
         return snapshot and self._monitor.with_health(key, snapshot)
-
-    def _encoded(self, resident: _Resident, run: Run) -> bytes:
-        pace = resident.paces[run.id].at(resident.heard, run.evaluator.committed) if run.evaluator else None
-        return protocol.encode(resident.recording.snapshot(run, pace))
 
     @contextmanager
     def _dropped_on_fault(self, name: str) -> Iterator[None]:
@@ -230,7 +303,8 @@ class Hub:
     async def sweep(self, everything: bool = False) -> None:
         """Move finished and idle recordings out of memory."""
         for name in list(self.resident):
-            if resident := self.resident.get(name):
+            resident = await self.ready(name) if everything and name in self.resident else self.resident.get(name)
+            if resident and not resident.busy:
                 quiet = time.monotonic() - resident.heard
                 if (
                     everything
@@ -242,23 +316,24 @@ class Hub:
         with suppress(StorageError):  # the writer has logged it, and keeps what it could not write
             await self._writer.flush()
 
-    def _admit(self, recording: Recording) -> _Resident:
+    def _admit(self, resident: Resident) -> Resident:
         if len(self.resident) >= self._limits.resident:
-            self._evict(next(iter(self.resident.values())))
-        self._registry.recordings[recording.name] = recording
-        self.resident[recording.name] = resident = _Resident(recording, time.monotonic())
+            self._evict(next((each for each in self.resident.values() if not each.busy), resident))
+        name = resident.recording.name
+        self._registry.recordings[name], self.resident[name] = resident.recording, resident
         return resident
 
-    def _evict(self, resident: _Resident) -> None:
+    def _evict(self, resident: Resident) -> None:
         if resident.unsaved:
             self._checkpoint(resident)
         self._drop(resident.recording.name)
 
     def _drop(self, name: str) -> None:
-        self.resident.pop(name, None)
+        if resident := self.resident.pop(name, None):
+            self._footprint -= resident.footprint
         self._registry.recordings.pop(name, None)
 
-    def _record(self, resident: _Resident, entry: Entry, runs: Iterable[Run]) -> None:
+    def _record(self, resident: Resident, entry: Entry, runs: Iterable[Run]) -> None:
         name = resident.recording.name
         self._writer.change(name).entries.append(entry)
         self.resident.move_to_end(name)
@@ -273,11 +348,11 @@ class Hub:
             self.streams.setdefault(key := (name, run.system), b"")
             self._on_change(key)
 
-    def _checkpoint(self, resident: _Resident) -> None:
+    def _checkpoint(self, resident: Resident) -> None:
         name = resident.recording.name
         with self._dropped_on_fault(name):
             rows, state = (
-                run_rows(resident.recording, partial(self._encoded, resident)),
+                run_rows(resident.recording, partial(resident.encoded, systems=self._systems)),
                 storage.dump(resident.recording),
             )
             change = self._writer.change(name)
@@ -285,3 +360,12 @@ class Hub:
             change.checkpoint, change.runs, change.entries = state, rows, []
             self.streams.update({(name, row.system): row.snapshot for row in rows if not row.replaced})
             resident.unsaved, resident.saved = 0, len(state)
+
+
+def _restored(name: str, journal: Journal) -> Resident:
+    recording, unsaved = journal.restore(name)
+    resident = Resident(recording, unsaved=unsaved, unweighed=WEIGH_EVERY)
+    with suppress(Exception):  # the next snapshot will meet it too, and knows what to do
+        for run in recording.streams.values():
+            resident.encoded(run, None)  # what it has scored so far is not new to the metrics
+    return resident

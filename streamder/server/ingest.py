@@ -2,9 +2,11 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from operator import attrgetter
-from time import perf_counter
+from time import perf_counter, time
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -20,10 +22,10 @@ from streamder.live.remote import RemoteSide
 from streamder.server.health import Connected
 from streamder.server.hub import Hub
 from streamder.server.journal import Receipt
+from streamder.server.limits import TURN
 from streamder.server.metrics import Metrics
 from streamder.server.writer import JournalWriter
 
-TURN = 0.002  # seconds that one connection may keep the event loop
 CACHED_PRODUCERS = 10_000
 
 
@@ -74,7 +76,7 @@ class Ingest:
 
     async def receive(self, messages: list[bytes], sender: Sender) -> list[Ack | Error]:
         """Apply a connection's messages in order, and return the answers once they are on disk."""
-        sender.turn_ends = perf_counter() + TURN
+        sender.turn_ends, sender.now = perf_counter() + TURN, time()
         replies = [await self._receive(message, sender) for message in messages]
         try:
             await self._writer.flush()
@@ -102,6 +104,8 @@ class Ingest:
             events = sender.as_events(data)
             batch = None if events is not None else protocol.decode_batch(data)
             if self._writer.fault:
+                if _only_deletes([data] if batch is None else batch.events):
+                    await self._writer.read(lambda journal: journal.space.make_room())
                 await self._writer.flush()  # take on nothing more while the disk refuses
             if batch:
                 async with self._busy.setdefault(batch.producer, asyncio.Lock()):
@@ -163,9 +167,13 @@ class Ingest:
         message = protocol.decode_request(raw)
         if isinstance(message, Delete):
             return await self._hub.delete(message, sender)
-        if message.recording not in self._hub.resident:
-            await self._hub.loaded(message.recording)
-        self._hub.apply(message, raw, sender, connection)
+        await self._hub.apply(message, raw, sender, connection)
+
+
+def _only_deletes(events: Sequence[bytes | msgspec.Raw]) -> bool:
+    with suppress(InputError):
+        return bool(events) and all(isinstance(protocol.decode_request(bytes(event)), Delete) for event in events)
+    return False
 
 
 async def _share(sender: Sender) -> None:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ from streamder.live import storage
 from streamder.live.protocol import Message, Open, Refusal, StreamKey, decode_message
 from streamder.live.recording import Recording
 from streamder.live.runs import Run, unnamed_run
+from streamder.server.space import Space
 
 APPLICATION_ID = int.from_bytes(b"sDER")
 VERSION = 2
@@ -40,6 +42,11 @@ RUN_TABLES = [
     )""",
     "CREATE TABLE deleted (mark BLOB PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
 ]
+# macOS needs `fullfsync` for a write to reach the disk itself.
+_PRAGMAS = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
+PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8000000
+"""
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE recordings (name TEXT PRIMARY KEY, settings BLOB NOT NULL, checkpointed INTEGER NOT NULL DEFAULT 0);
@@ -106,7 +113,20 @@ class Change(msgspec.Struct):
 
 _UNSAVED = "EXISTS (SELECT 1 FROM events WHERE recording = name AND id > checkpointed)"
 Receipts: TypeAlias = dict[tuple[str, int], bytes]
-_decode_entries = msgspec.msgpack.Decoder(list[Entry]).decode
+_ZLIB = b"\x78"  # how compressed data begins, as no list of entries and no checkpoint does
+_ENTRIES = msgspec.msgpack.Decoder(list[Entry])
+_UNREAD_ENTRIES = msgspec.msgpack.Decoder(list[msgspec.Raw])
+_OVER = """SELECT recording, run FROM runs WHERE heard < ? AND (
+    replaced OR json_extract(CAST(snapshot AS TEXT), '$.finished') OR json_extract(CAST(snapshot AS TEXT), '$.failed')
+) ORDER BY heard LIMIT ?"""
+
+
+def _unpacked(stored: bytes) -> bytes:
+    return zlib.decompress(stored) if stored.startswith(_ZLIB) else stored
+
+
+def _decode_entries(stored: bytes) -> list[Entry]:
+    return _ENTRIES.decode(_unpacked(stored))
 
 
 class Journal:
@@ -129,6 +149,9 @@ class Journal:
                     self._take_over(is_new=not version)
                 if version == 1:
                     self._upgrade(in_place=serving)
+                self.space = Space(self._db, Path(path).resolve() if serving and path != IN_MEMORY else None)
+                if serving:
+                    self._allow_shrinking()
             except BaseException:
                 self.close()
                 raise
@@ -140,6 +163,18 @@ class Journal:
 
     def write(self, changes: dict[str, Change], receipts: Receipts) -> None:
         """All of it, durably, or none of it."""
+        deleting = any(change.deleted or change.deleted_runs for change in changes.values())
+        try:
+            self._write(changes, receipts)
+        except StorageError:
+            if not deleting:
+                raise
+            self.space.make_room()
+            self._write(changes, receipts)
+        if deleting:
+            self.space.shrink()
+
+    def _write(self, changes: dict[str, Change], receipts: Receipts) -> None:
         now = time.time()
         with self._faults(), self._db as db:
             for name, change in changes.items():
@@ -152,6 +187,11 @@ class Journal:
         with self._faults(), self._db as db:
             for table in ("receipts", "deleted"):
                 db.execute(f"DELETE FROM {table} WHERE at < ?", [time.time() - REMEMBERED_SECONDS])
+
+    def runs_that_are_over(self, before: float, most: int) -> list[tuple[str, str]]:
+        """The recording and id of those last heard before a time, oldest first, as of their checkpoints."""
+        with self._faults():
+            return self._db.execute(_OVER, [before, most]).fetchall()
 
     def deleted_marks(self) -> set[bytes]:
         with self._faults():
@@ -192,7 +232,9 @@ class Journal:
         settings, state, covered = stored
         try:
             recording = (
-                storage.load(state) if state else Recording(name, msgspec.json.decode(settings, type=StreamSettings))
+                storage.load(_unpacked(state))
+                if state
+                else Recording(name, msgspec.json.decode(settings, type=StreamSettings))
             )
             unsaved = 0
             for entry in self.entries(name, after=covered):
@@ -228,13 +270,14 @@ class Journal:
             db.execute("DELETE FROM recordings WHERE name = ?", [name])
         if change.settings is not None:
             db.execute("INSERT INTO recordings (name, settings) VALUES (?, ?)", [name, change.settings])
-        self._append(name, change.before_checkpoint)
+        if change.checkpoint is not None:
+            self._settle(name, change.before_checkpoint)
         if change.deleted_runs:
             self._erase(name, change.deleted_runs)
         if change.checkpoint is not None:
             latest = "SELECT coalesce(max(id), 0) FROM events WHERE recording = name"
             db.execute(f"UPDATE recordings SET checkpointed = ({latest}) WHERE name = ?", [name])
-            db.execute("REPLACE INTO checkpoints VALUES (?, ?)", [name, change.checkpoint])
+            db.execute("REPLACE INTO checkpoints VALUES (?, ?)", [name, zlib.compress(change.checkpoint, 1)])
             db.execute("DELETE FROM runs WHERE recording = ?", [name])
         db.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", [(name, *row) for row in change.runs])
         self._append(name, change.entries)
@@ -246,7 +289,18 @@ class Journal:
             entries = _decode_entries(self._db.execute("SELECT entries FROM events WHERE id = ?", row).fetchone()[0])
             kept = [entry for entry in entries if not _is_of(entry, runs)]
             if len(kept) < len(entries):
-                self._db.execute("UPDATE events SET entries = ? WHERE id = ?", [msgspec.msgpack.encode(kept), *row])
+                self._db.execute(
+                    "UPDATE events SET entries = ? WHERE id = ?", [zlib.compress(msgspec.msgpack.encode(kept)), *row]
+                )
+
+    def _settle(self, name: str, entries: list[Entry]) -> None:
+        """Join the rows since the last checkpoint, and these entries, into one compressed row."""
+        since = "recording = ?1 AND id > (SELECT checkpointed FROM recordings WHERE name = ?1)"
+        rows = self._db.execute(f"SELECT entries FROM events WHERE {since} ORDER BY id", [name])
+        if every := [entry for (stored,) in rows for entry in _UNREAD_ENTRIES.decode(_unpacked(stored))] + entries:
+            self._db.execute(f"DELETE FROM events WHERE {since}", [name])
+            packed = zlib.compress(msgspec.msgpack.encode(every))
+            self._db.execute("INSERT INTO events VALUES (NULL, ?, ?)", [name, packed])
 
     def _append(self, name: str, entries: list[Entry]) -> None:
         if entries:
@@ -292,17 +346,24 @@ class Journal:
             for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
                 if file.exists():
                     file.chmod(0o600)
-        self._db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
-        )
+        self._db.executescript(_PRAGMAS)
         if is_new:
             self._db.executescript(_SCHEMA)
+
+    def _allow_shrinking(self) -> None:
+        """A file that an older release made must be written anew for that, which is tried at each start."""
+        with suppress(sqlite3.OperationalError):
+            if not self._db.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+            # Free pages are cut off the file after each deletion, so they need not be overwritten first.
+            self._db.execute("PRAGMA secure_delete = FAST")
+        self.space.tidy()
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, msgspec.DecodeError) as fault:
+        except (sqlite3.Error, OSError, msgspec.DecodeError, zlib.error) as fault:
             raise StorageError(f"journal {Path(self._path).name}: {getattr(fault, 'strerror', fault)}") from None
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+TURN = 0.002  # seconds that one connection may keep the event loop
+
 
 class ServerLimits(NamedTuple):
     connections: int = 4096
@@ -12,3 +14,7 @@ class ServerLimits(NamedTuple):
     sweep_seconds: float = 1.0  # between looks for those
     send_seconds: float = 10.0  # for which a peer may read nothing
     checkpoint_bytes: int = 200_000  # of events; or the last checkpoint's size, if more, so that saving never dominates
+    recording_bytes: int = 1 << 30  # of memory, by `Evaluator.footprint`
+    memory_bytes: int = 16 << 30  # the same, for all recordings together
+    keep_seconds: float | None = None  # for which a run that is over is kept
+    journal_bytes: int | None = None

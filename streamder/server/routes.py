@@ -1,6 +1,7 @@
 """The answers to plain GETs."""
 
 import time
+from collections.abc import Callable
 from http import HTTPStatus
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -46,7 +47,9 @@ class Routes:
         recording = query.get("recording", "")
         match path:
             case "/api/streams":
-                return b"[%s]" % b",".join(self._feed.present(Filter.of(query)).values()), JSON
+                return b"[%s]" % b",".join(
+                    [snapshot async for _, snapshot in self._feed.present(Filter.of(query))]
+                ), JSON
             case "/api/runs":
                 return b"[%s]" % b",".join(await self._hub.runs(recording)), JSON
             case "/api/schema":
@@ -58,22 +61,21 @@ class Routes:
             case "/api/status":
                 return encode({"time": time.time(), "not_begun": self._hub.not_begun()}), JSON
             case "/api/history":
-                return encode(
-                    views.stream_history(await self._stream(query)) | {"audio": self._audio.has(recording)}
-                ), JSON
+                audio = {"audio": self._audio.has(recording)}
+                return await self._view(query, lambda live: views.stream_history(live) | audio)
             case "/api/analysis":
-                return encode(views.stream_analysis(await self._stream(query))), JSON
+                return await self._view(query, views.stream_analysis)
             case "/api/timeline":
-                return encode(views.stream_timeline(await self._stream(query), *_span(query))), JSON
+                return await self._view(query, lambda live: views.stream_timeline(live, *_span(query)))
         raise Denied(
             HTTPStatus.NOT_FOUND, "there are /, /ingest, /feed, /api/streams, /api/runs, /metrics and /healthz"
         )
 
-    async def _stream(self, query: dict[str, str]) -> Evaluator:
-        live = await self._hub.evaluator((query.get("recording", ""), query.get("system", "")))
-        if live is None:
+    async def _view(self, query: dict[str, str], view: Callable[[Evaluator], object]) -> tuple[bytes, str]:
+        key = query.get("recording", ""), query.get("system", "")
+        if (body := await self._hub.look(key, lambda live: encode(view(live)))) is None:
             raise Denied(HTTPStatus.NOT_FOUND, "no such stream")
-        return live
+        return body, JSON
 
 
 def _span(query: dict[str, str]) -> tuple[float, float]:

@@ -69,8 +69,8 @@ class Socket:
 
     async def _deliver(self, mailbox: Mailbox) -> None:
         with suppress(ConnectionClosed):
-            while True:
-                await self._send(await mailbox.take())
+            async for message in mailbox.messages():
+                await self._send(message)
 
     async def _send(self, message: bytes) -> None:
         """Drop a peer that has stopped reading: keepalive does not, once the write buffer is full."""

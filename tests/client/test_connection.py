@@ -12,7 +12,7 @@ import pytest
 import streamder
 from relay import unreliable
 from samples import HYPOTHESIS, REFERENCE, SECONDS, feed, parts, rttm
-from servers import PATIENCE, ServerThread, whole
+from servers import OF_THE_MOMENT, PATIENCE, ServerThread, whole
 from streamder.simulation import System, conversation
 
 
@@ -86,7 +86,7 @@ def test_dropped_connections_change_no_number(server, cli, write, seed):
     dropped, steady = server.snapshot("r", "dropped"), server.snapshot("r", "steady")
     assert len(cuts) >= 5
     assert parts(dropped) == parts(streamder.score(files[1], files[3]))
-    assert {name for name in steady if dropped[name] != steady[name]} <= {"system", "run", "began", "heard", "pace"}
+    assert {name for name in steady if dropped[name] != steady[name]} <= {"system", *OF_THE_MOMENT}
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:8765", "ws://127.0.0.1:99999", "ws://["])

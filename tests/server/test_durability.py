@@ -8,11 +8,24 @@ import sys
 import time
 from contextlib import closing
 
+import msgspec
 import pytest
 
 import streamder
 from samples import HYPOTHESIS, REFERENCE, SECONDS, feed, parts, rttm
-from servers import PATIENCE, ServerProcess, ServerThread, ask, event, eventually, receive, stalled_viewer, turn, whole
+from servers import (
+    OF_THE_MOMENT,
+    PATIENCE,
+    ServerProcess,
+    ServerThread,
+    ask,
+    event,
+    eventually,
+    receive,
+    stalled_viewer,
+    turn,
+    whole,
+)
 from streamder.server.limits import ServerLimits
 from streamder.simulation import System, conversation
 
@@ -67,10 +80,8 @@ def test_restart_replays_only_what_follows_the_checkpoint(tmp_path):
         for start in range(0, 30_000, 5000):
             server.send(*[turn("s", "x", second, second + 0.5) for second in range(start, start + 5000)])
     with closing(sqlite3.connect(tmp_path / "streamder.db")) as db:
-        later, every = db.execute(
-            "SELECT total(length(entries) * (id > checkpointed)), total(length(entries)) FROM events, recordings"
-        ).fetchone()
-    assert later < every / 3
+        rows = db.execute("SELECT entries FROM events, recordings WHERE id > checkpointed").fetchall()
+    assert sum(len(msgspec.msgpack.decode(entries)) for (entries,) in rows) < 30_000 / 3
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
@@ -155,7 +166,7 @@ def test_export_replay_and_delete(served, server, cli, write, tmp_path):
     events = write("s.jsonl", cli(*export, "s", "--format", "jsonl").out)
     assert cli("replay", "--events", events, "--url", server.url, "--speed", "max").status == 0
     before, after = served.snapshot("r", "s"), server.snapshot("r", "s")
-    assert {name for name in before if before[name] != after[name]} <= {"run", "began", "heard", "pace"}
+    assert {name for name in before if before[name] != after[name]} <= OF_THE_MOMENT
     assert cli("replay", "--events", events, "--url", served.url, "--speed", "max").status == 0
     assert [(parts(run), run["rtf"]) for run in served.runs().values()] == [(parts(before), before["rtf"])] * 2
 

@@ -1,13 +1,18 @@
 """`streamder serve`."""
 
 import asyncio
+import gc
 import logging
 import os
+import re
 import signal
 import ssl
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Mapping
 from contextlib import suppress
+
+import psutil
 
 from streamder.cli import options
 from streamder.core.model.errors import InputError
@@ -31,7 +36,39 @@ def configure(parser: ArgumentParser) -> None:
     )
     group.add_argument("--certificate", metavar="PEM", help="serve TLS with this chain")
     group.add_argument("--key", metavar="PEM", help="its private key, if in another file")
+    group = parser.add_argument_group("room (by default no run is dropped)")
+    group.add_argument(
+        "--keep", type=_age, metavar="AGE", help="drop runs that have been over for so long, such as 30d"
+    )
+    group.add_argument(
+        "--max-size", type=_size, metavar="SIZE", help="drop the oldest such runs to stay under, such as 20GB"
+    )
+    group.add_argument(
+        "--max-memory", type=_size, metavar="SIZE", help="refuse turns past it (default: half the machine's)"
+    )
     options.add_settings(parser, live=True)
+
+
+def _age(text: str) -> float:
+    return _quantity(text, {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400})
+
+
+def _size(text: str) -> int:
+    units = {
+        f"{prefix}{ending}": base**power
+        for power, prefix in enumerate("kMGT", 1)
+        for ending, base in (("", 1000), ("B", 1000), ("iB", 1024))
+    }
+    return round(_quantity(text, units))
+
+
+def _quantity(text: str, units: Mapping[str, float]) -> float:
+    """The unit is needed, as a wrong guess would delete data."""
+    found = re.fullmatch(r"(\d+\.?\d*) ?(\w+)", text)
+    scale = found and {unit.lower(): size for unit, size in units.items()}.get(found[2].lower())
+    if not (found and scale and float(found[1])):
+        raise ArgumentTypeError(f"{text!r} is not a number above 0 with one of the units {', '.join(units)}")
+    return float(found[1]) * scale
 
 
 log = logging.getLogger("streamder")
@@ -44,18 +81,22 @@ def run(arguments: Namespace) -> int:
     settings, tls = StreamSettings(**options.settings(arguments)), _tls(arguments.certificate, arguments.key)
     if not tls and not is_loopback(arguments.host):
         log.warning("without --certificate, tokens and events cross the network in the clear")
-    _allow_enough_files()
+    memory = arguments.max_memory or psutil.virtual_memory().total // 2
+    limits = ServerLimits(
+        _most_connections(), memory_bytes=memory, keep_seconds=arguments.keep, journal_bytes=arguments.max_size
+    )
     audio = options.audio(arguments)
 
     async def until_stopped() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        server = Server(settings, arguments.interval, arguments.db, access, audio=audio)
+        server = Server(settings, arguments.interval, arguments.db, access, limits, audio)
         async with server.listening(arguments.port, tls) as port:
             host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
             log.info("listening on ws%s://%s:%d, journal %s, %s", "s" * bool(tls), host, port, arguments.db, settings)
             log.info("dashboard at http%s://%s:%d/", "s" * bool(tls), host, port)
+            _shorten_pauses()
             await stop.wait()
         log.info("stopped")
 
@@ -78,11 +119,27 @@ def _tls(certificate: str | None, key: str | None) -> ssl.SSLContext | None:
     return context
 
 
-def _allow_enough_files() -> None:
-    """The usual allowance of 1,024 is below the connection limit."""
-    if sys.platform != "win32":
-        import resource
+def _most_connections() -> int:
+    """Each takes an open file, and the usual allowance of 1,024 is too few."""
+    wanted, spare = ServerLimits().connections, 200  # for the journal, and for peers that are being turned away
+    if sys.platform == "win32":
+        return wanted
+    import resource
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * ServerLimits().connections), hard))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < 2 * wanted:
+        with suppress(ValueError, OSError):
+            raised = 2 * wanted if hard == resource.RLIM_INFINITY else min(2 * wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
+        if soft - spare < wanted:
+            wanted = max(soft - spare, soft // 2)
+            log.warning("this process may open only %d files, so it takes at most %d connections", soft, wanted)
+    return wanted
+
+
+def _shorten_pauses() -> None:
+    """Of the event loop: for the garbage collector, and for another thread's turn."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
+    sys.setswitchinterval(0.001)

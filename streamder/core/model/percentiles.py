@@ -1,7 +1,9 @@
 """Percentiles of any number of durations, in bounded memory."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 from math import exp, log
 from typing import Self
@@ -24,7 +26,7 @@ class Histogram(msgspec.Struct):
     largest: float = 0.0
 
     def add(self, seconds: float) -> None:
-        bucket = round(log(seconds + 1e-12) * _BUCKETS_PER_E)
+        bucket = bucket_of(seconds)
         self.counts[bucket] = self.counts.get(bucket, 0) + 1
         if seconds > self.largest:
             self.largest = seconds
@@ -44,9 +46,17 @@ class Histogram(msgspec.Struct):
             return None
         buckets = sorted(self.counts)
         reached = list(accumulate(map(self.counts.__getitem__, buckets)))
+        p50, p95 = (buckets[bisect_left(reached, percent * reached[-1] / 100)] for percent in (50, 95))
+        largest, last = self.largest, buckets[-1]
+        return Percentiles(
+            largest if p50 == last else middle_of(p50), largest if p95 == last else middle_of(p95), largest
+        )
 
-        def value_at(percent: int) -> float:
-            bucket = next(b for b, count in zip(buckets, reached, strict=True) if 100 * count >= percent * reached[-1])
-            return self.largest if bucket == buckets[-1] else round(exp(bucket / _BUCKETS_PER_E), 9)
 
-        return Percentiles(value_at(50), value_at(95), self.largest)
+def bucket_of(seconds: float) -> int:
+    return round(log(seconds + 1e-12) * _BUCKETS_PER_E)
+
+
+@cache
+def middle_of(bucket: int) -> float:
+    return round(exp(bucket / _BUCKETS_PER_E), 9)

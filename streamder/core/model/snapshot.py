@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 
 import msgspec
@@ -81,6 +82,8 @@ class Snapshot(Result, frozen=True, kw_only=True):
     relabelled: float
     failure: str | None
     measures: Deferred[Measures]
+    speaker_count: int | None = None  # these two are only for a stream with no reference
+    speaker_changes: int | None = None
 
     @property
     def finished(self) -> bool:
@@ -117,12 +120,12 @@ class Snapshot(Result, frozen=True, kw_only=True):
     def __str__(self) -> str:
         speed = "" if self.rtf is None else f", RTF {self.rtf:.3f}"
         speed += "" if self.latency is None else f", latency {self.latency:.2f} s"
-        score = super().__str__() if self.settings.reference else "no reference"
+        score = super().__str__() if self.settings.reference else f"no reference, {self.speaker_count} speakers"
         state = "finished at" if self.finished else "failed at" if self.failed else "at"
         return f"{state} {self.committed:.3f} s{speed}: {score}"
 
     def to_dict(self) -> dict[str, Any]:
-        plain = msgspec.to_builtins({name: getattr(self, name) for name in _PLAIN})
+        plain = msgspec.to_builtins(dict(zip(_PLAIN, _plain_values(self), strict=True)))
         values: dict[str, Any] = super().to_dict() | plain
         return values | {"recent": self.recent.to_dict(), "first_pass": self.first_pass.to_dict()}
 
@@ -131,4 +134,6 @@ _PLAIN = (
     *("finished", "failed", "failure", "committed", "waiting_for", "late", "refused"),
     *("rtf", "lag", "latency", "compute_percentiles", "lag_percentiles", "latency_percentiles"),
     *("revisions", "relabelled", "mapping_change_count", "mapping_changes"),
+    *("speaker_count", "speaker_changes"),
 )
+_plain_values = attrgetter(*_PLAIN)

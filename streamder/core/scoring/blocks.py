@@ -1,7 +1,7 @@
 """Turns in small blocks of time, so that a span can be counted without looking at the rest."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -45,12 +45,15 @@ class Blocks:
             for first, last in zip(firsts[found].tolist(), lasts[found].tolist(), strict=True)
         }
 
-    def insert(self, turn: TaggedTurn, reach: int) -> range:
-        """File a turn that bears on `reach` ticks beyond each edge. Returns the blocks it went into."""
-        touched, packed = self.touching(turn[0] - reach, turn[1] + reach), pack([turn])
-        for index in touched:
-            self.packed[index] += packed
-        return touched
+    def insert(self, turns: Iterable[TaggedTurn], reach: int) -> Iterable[int]:
+        """File turns that bear on `reach` ticks beyond each edge. Returns the blocks that they went into."""
+        added: dict[int, list[TaggedTurn]] = {}
+        for turn in turns:
+            for index in self.touching(turn[0] - reach, turn[1] + reach):
+                added.setdefault(index, []).append(turn)
+        for index, own in added.items():
+            self.packed[index] += pack(own)
+        return added
 
     def remove(self, turns: Collection[TaggedTurn], reach: int) -> None:
         gone = set(_records(pack(turns)))

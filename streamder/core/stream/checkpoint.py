@@ -16,6 +16,7 @@ from streamder.core.stream.listener import Listener
 from streamder.core.stream.mapping_log import MappingLog
 from streamder.core.stream.state import Limits, Progress, Stream
 from streamder.core.stream.timing import Samples, Timing
+from streamder.core.stream.turn_taking import TurnTaking
 
 MAGIC = b"streamder-state"
 VERSION = 2  # format 1 lacks only fields that have a default
@@ -57,6 +58,7 @@ class _Stream(msgspec.Struct):
     ledgers: list[_Ledger]
     scores: Samples = msgspec.field(default_factory=Samples)
     listener: Listener | None = None
+    turn_taking: TurnTaking | None = None
 
 
 def dump(stream: Stream) -> bytes:
@@ -76,6 +78,7 @@ def dump(stream: Stream) -> bytes:
         [_dump_ledger(ledger) for ledger in stream.ledgers],
         stream.scores,
         stream.listener,
+        stream.turn_taking,
     )
     body = msgspec.msgpack.encode(saved)
     return MAGIC + bytes([VERSION]) + _checksum(body) + body
@@ -101,7 +104,7 @@ def load(data: bytes) -> Stream:
         saved.relabelled,
         Deferred.known(saved.mappings),
     )
-    stream.listener = saved.listener
+    stream.listener, stream.turn_taking = saved.listener, saved.turn_taking or stream.turn_taking
     for values, ledger in zip(saved.ledgers, stream.ledgers, strict=True):
         _load_ledger(values, ledger)
     if version == 1 and not (saved.timing.steps.counts or saved.timing.lags.counts):  # its first step is yet to come

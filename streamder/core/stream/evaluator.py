@@ -102,6 +102,8 @@ class Evaluator(Scored):
             relabelled=stream.relabelled / SECOND,
             failure=hypothesis.failure,
             measures=self._measures(committed, finished=waiting_for is None),
+            speaker_count=len(stream.turn_taking.speakers) if stream.turn_taking else None,
+            speaker_changes=stream.turn_taking.changes if stream.turn_taking else None,
             **self._diagnostics,
         )
 
@@ -141,6 +143,15 @@ class Evaluator(Scored):
             return None
         pieces, speakers = listener.pieces.table(), self._speakers[1].copy()
         return RunTiming(stream.timing.rtf(), listener.latencies.copy(), pieces, speakers, stream.hypothesis.latest)
+
+    def work(self) -> tuple[float, float, dict[int, int]]:
+        """The seconds of compute and of audio behind `rtf`, and the counts behind `latency_percentiles`."""
+        timing, listener = self._stream.timing, self._stream.listener
+        return timing.compute, timing.audio / SECOND, listener.latencies.counts if listener else {}
+
+    def footprint(self, turns: int = 0, speakers: tuple[int, int] = (0, 0)) -> int:
+        """About the most bytes of memory that it takes, had it so many more turns, and speakers on each side."""
+        return self._stream.footprint(turns, speakers)
 
     def samples(self) -> list[tuple[float, float, float, float, float]]:
         """Up to 400 earlier snapshots, spread over the whole stream: the time and the four durations."""

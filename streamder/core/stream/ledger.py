@@ -84,6 +84,13 @@ class Ledger:
             if last > end:
                 self._file(HYPOTHESIS, (end, last, tag))
 
+    def refill(self, turns: list[TaggedTurn]) -> None:
+        """Add hypothesis turns within the span that has just been cleared."""
+        self._grown.update(self.blocks.insert([turn for turn in turns if turn[0] < self.committed], 0))
+        for turn in turns:
+            if turn[0] >= self.committed:
+                self.pending[HYPOTHESIS].add(turn)
+
     def turns(self, side: int, start: int, end: int) -> list[TaggedTurn]:
         """A side's turns that touch a span, and all its open ones."""
         opened = [(time, FOREVER, tag) for tag, time in self.open.items() if tag & HYPOTHESIS == side]
@@ -183,7 +190,7 @@ class Ledger:
         if turn[0] - self._reach[side] >= self.committed:
             self.pending[side].add(turn)
         else:
-            self._grown.update(self.blocks.insert(turn, self._reach[side]))
+            self._grown.update(self.blocks.insert([turn], self._reach[side]))
 
     def _remove(self, side: int, pending: list[TaggedTurn], filed: set[TaggedTurn]) -> None:
         for turn in pending:

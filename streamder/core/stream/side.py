@@ -49,7 +49,8 @@ class Side:
         late = self._admit(first, room=1)
         tag, stream = self._tag(speaker), self._stream
         stream.changing += 1
-        self._add(tag, first, last)
+        if not (late and self._side and self._add_only_what_is_new(tag, first, last)):
+            self._add(tag, first, last)
         self._progress.late += late
         self._heard(first)
         stream.changing -= 1
@@ -114,6 +115,7 @@ class Side:
             for a, b, tag in tagged:
                 self._add(tag, a, b)
         elif first < last:
+            self._progress.resent.clear()
             self._cut_open_turns(first, last)
             self._stream.replace_hypothesis(first, last, tagged)
             if self._listener:
@@ -250,6 +252,17 @@ class Side:
             if self._listener:
                 self._listener.add(start, end, tag)
         self._ended(tag, start, end)
+
+    def _add_only_what_is_new(self, tag: int, start: int, end: int) -> bool:
+        """Some producers send a growing turn whole at each step, which would be counted again each time."""
+        first, last = self._progress.resent.get(tag, (0, -1))
+        if goes_on := 0 <= first <= start <= last and start < end:
+            self._progress.resent[tag] = first, max(last, end)
+            if last < end:
+                self._add(tag, last, end)
+        else:
+            self._progress.resent[tag] = start, end
+        return goes_on
 
     def _stop(self, tag: int, time: int) -> None:
         start = self._progress.earliest_stop.pop(tag, self._stream.ledger.open[tag])

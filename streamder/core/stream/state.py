@@ -19,6 +19,7 @@ from streamder.core.stream.ledger import Ledger
 from streamder.core.stream.listener import Listener
 from streamder.core.stream.mapping_log import MappingLog, Moment, followed, holds, last_check
 from streamder.core.stream.timing import Samples, Timing
+from streamder.core.stream.turn_taking import TurnTaking
 
 _ALL_TIME = Rules(Settings())
 
@@ -45,6 +46,7 @@ class Progress(msgspec.Struct):
     last_end: dict[int, int] = {}  # by tag, to notice touching turns
     earliest_stop: dict[int, int] = {}  # by tag, for open turns that a replace has cut
     failure: str | None = None
+    resent: dict[int, tuple[int, int]] = {}  # by tag, the span that late turns have just covered
     talking: set[str] = set()  # of the labels that a fixed mapping joins, those whose turns are open
 
 
@@ -67,6 +69,7 @@ class Stream:
             self.reference.closed, self.reference.watermark = True, FOREVER
         self.timing = Timing()
         self.listener: Listener | None = Listener()  # None for a stream that was timed before there was one
+        self.turn_taking = None if settings.reference else TurnTaking()
         self._forgotten = 0
         self.history = FOREVER if settings.history is None else to_ticks(settings.history, "history")
         self._kept = self.history + self.rules.collar + self.rules.frame
@@ -98,6 +101,9 @@ class Stream:
         self.changing += 1
         if committed > self.mapping_holds_until and last_check(committed) > self.ledger.committed:
             self._commit_and_check_mapping(committed, finished=waiting_for is None)
+        if self.turn_taking and committed > self.turn_taking.until:
+            turns = self.ledger.turns(HYPOTHESIS, max(self.turn_taking.until - 1, 0), committed)
+            self.turn_taking.count(turns, self.speakers[HYPOTHESIS].labels, committed)
         for ledger in self.ledgers:
             ledger.commit(committed)
             if waiting_for or final_tidy:
@@ -110,7 +116,8 @@ class Stream:
 
     def before_late_change(self, time: int) -> None:
         """Make any checks of the mapping that fell due before this change came, and that it would alter."""
-        if last_check(self.horizon()[0]) > max(self.ledger.committed, time - self.rules.collar - self.rules.frame):
+        unchecked = max(self.ledger.committed, time - self.rules.collar - self.rules.frame)
+        if self.turn_taking or last_check(self.horizon()[0]) > unchecked:
             self.commit()
         self.mapping_holds_until = 0
 
@@ -169,9 +176,9 @@ class Stream:
         for ledger, since in zip(self.ledgers, (start, max(start, watermark)), strict=False):
             if since < end:
                 ledger.clear_hypothesis(since, end)
-                for first, last, tag in turns:
-                    if max(first, since) < last:
-                        ledger.add((max(first, since), last, tag))
+                ledger.refill(
+                    [(max(first, since), last, tag) for first, last, tag in turns if max(first, since) < last]
+                )
 
     def report(self, time: int, compute: float | None, audio: int | None, origin: int, shown: int | None) -> None:
         """The hypothesis has advanced. If it says anything about its timing, that ends a step."""
@@ -185,6 +192,13 @@ class Stream:
 
     def _hypothesis_turns(self) -> list[TaggedTurn]:
         return sorted(set(self.ledger.turns(HYPOTHESIS, 0, FOREVER)))
+
+    def footprint(self, turns: int = 0, speakers: tuple[int, int] = (0, 0)) -> int:
+        ledger, copies = self.ledger, len(self.ledgers)
+        rows, columns = (len(own.labels) + more + 8 for own, more in zip(self.speakers.values(), speakers, strict=True))
+        tallies = 13 * rows * columns * (len(ledger.tallies) * copies + 4)  # the mapping is checked on copies
+        waiting = turns + sum(buffer.size for buffer in ledger.pending.values())
+        return tallies + copies * 250 * waiting + (copies + 3) * sum(map(len, ledger.blocks.packed))
 
     def require_in_history(self, time: int) -> None:
         oldest = self.horizon()[0] - self.history

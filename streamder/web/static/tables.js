@@ -18,8 +18,12 @@ function tiles(now, live) {
     now.revisions && ["First pass", percent(now.first_pass.der)],
     now.jer != null && ["JER", percent(now.jer)],
   ];
+  const speakers = [
+    ["Speakers", fixed(now.speaker_count, 0)],
+    ["Speaker changes", fixed(now.speaker_changes, 0)],
+  ];
   return [
-    ...(now.settings.reference ? scores : []),
+    ...(now.settings.reference ? scores : speakers),
     latency &&
       (running ? ["Latency now", fixed(now.latency, 1, " s")] : ["Median latency", fixed(latency.p50, 1, " s")]),
     running && now.recent.rtf != null && ["RTF now", rtf(now.recent.rtf)],
