@@ -1,7 +1,7 @@
 """Snapshots out to viewers: each stream at most once an interval, and always its last."""
 
 import asyncio
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from time import perf_counter
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from streamder.live.protocol import Deleted, StreamKey, encode
 from streamder.server.hub import Hub
-from streamder.server.limits import TURN
+from streamder.server.limits import PUBLISHING_TURN, TURN
 
 
 class Filter(NamedTuple):
@@ -54,12 +54,18 @@ class Feed:
         self._interval = interval
         self._published: dict[StreamKey, bytes] = {}
         self._quiet_until: dict[StreamKey, float] = {}
-        self._due: dict[StreamKey, asyncio.TimerHandle] = {}
+        self._due: set[StreamKey] = set()  # changed since they were published
+        self._ready: deque[StreamKey] = deque()  # those of them whose interval is over
         self._mailboxes: set[Mailbox] = set()
 
     def changed(self, key: StreamKey) -> None:
         if key not in self._due:
-            self._due[key] = asyncio.get_running_loop().call_at(self._quiet_until.get(key, 0), self._publish, key)
+            self._due.add(key)
+            loop, quiet_until = asyncio.get_running_loop(), self._quiet_until.get(key, 0)
+            if quiet_until > loop.time():
+                loop.call_at(quiet_until, self._make_ready, key)
+            else:
+                self._make_ready(key)
 
     async def present(self, wanted: Filter) -> AsyncIterator[tuple[StreamKey, bytes]]:
         """Each stream as it is when its turn comes."""
@@ -85,8 +91,23 @@ class Feed:
         finally:
             self._mailboxes.remove(mailbox)
 
+    def _make_ready(self, key: StreamKey) -> None:
+        if not self._ready:
+            asyncio.get_running_loop().call_soon(self._publish_some)
+        self._ready.append(key)
+
+    def _publish_some(self) -> None:
+        """Thousands can change at once, as when their producer goes."""
+        pause = perf_counter() + PUBLISHING_TURN
+        try:
+            while self._ready and perf_counter() < pause:
+                self._publish(self._ready.popleft())
+        finally:
+            if self._ready:
+                asyncio.get_running_loop().call_soon(self._publish_some)
+
     def _publish(self, key: StreamKey) -> None:
-        del self._due[key]
+        self._due.remove(key)
         snapshot = self._hub.encoded_snapshot(key)
         if snapshot is None:
             self._published.pop(key, None)

@@ -25,14 +25,13 @@ def meeting(name, seconds=1800):
         steps(name, "reference", reference, seconds, None),
         steps(name, "s", list(System().diarize(reference)), seconds, 0.1),
     )
-    return [
-        json.loads(encode(each)) for (_, first), (_, second) in zip(*sides, strict=False) for each in first + second
-    ]
+    timed = sorted([*sides[0], *sides[1]], key=lambda step: step[0])
+    return [json.loads(encode(each)) for _, events in timed for each in events]
 
 
 def send_all(server, events):
     for at in range(0, len(events), 500):
-        assert server.send(*events[at : at + 500], producer=None) == []
+        assert server.send(*events[at : at + 500]) == []
 
 
 def finish(server, name):
@@ -50,7 +49,9 @@ def test_settled_events_are_small_and_export_whole(tmp_path, cli):
         live = parts(server.streams()["r", "s"])
     assert (tmp_path / "j").stat().st_size < len(json.dumps(events)) / 4
     exported = cli("export", "r", "--format", "jsonl", "--db", tmp_path / "j").out.splitlines()
-    assert len([line for line in exported if json.loads(line)["type"] != "open"]) == len(events)
+    assert [each for line in exported if (each := json.loads(line)).get("source") == "s"] == [
+        each | {"run": "unnamed:s"} for each in events if each["source"] == "s"
+    ]
     sides = [cli("export", "r", "--system", side, "--db", tmp_path / "j").out for side in ("reference", "s")]
     for name, text in zip("ab", sides, strict=True):
         (tmp_path / f"{name}.rttm").write_text(text)
