@@ -17,6 +17,7 @@ import psutil
 from streamder.cli import options
 from streamder.core.model.errors import InputError
 from streamder.core.model.settings import StreamSettings
+from streamder.core.scoring.mapping import solver
 from streamder.live.network import is_loopback
 from streamder.server.access import Access
 from streamder.server.app import Server
@@ -92,11 +93,11 @@ def run(arguments: Namespace) -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         server = Server(settings, arguments.interval, arguments.db, access, limits, audio)
+        _shorten_pauses()
         async with server.listening(arguments.port, tls) as port:
             host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
             log.info("listening on ws%s://%s:%d, journal %s, %s", "s" * bool(tls), host, port, arguments.db, settings)
             log.info("dashboard at http%s://%s:%d/", "s" * bool(tls), host, port)
-            _shorten_pauses()
             await stop.wait()
         log.info("stopped")
 
@@ -139,7 +140,7 @@ def _most_connections() -> int:
 
 
 def _shorten_pauses() -> None:
-    """Of the event loop: for the garbage collector, and for another thread's turn."""
+    """Of the event loop: for a late import, and for the garbage collector."""
+    solver()
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
-    sys.setswitchinterval(0.001)

@@ -61,7 +61,7 @@ def matched(tallies: Tallies, rules: Rules, layer: Layer, speaker_pairs: Sequenc
 
 def best_sums(gain: Any, values: Any, speaker_pairs: Sequence[SpeakerPair]) -> list[float]:
     """For each recording, the sum of `values` over the pairs that gain most."""
-    solve, sums = _solver(), []
+    solve, sums = solver(), []
     for index, (reference, hypothesis) in enumerate(speaker_pairs):
         rows, columns = solve(gain[index, : len(reference.labels), : len(hypothesis.labels)], True)
         sums.append(fsum(values[index][rows, columns].tolist()))
@@ -96,7 +96,7 @@ def _best(gain: Any, reference: Speakers, hypothesis: Speakers) -> SpeakerMappin
     gain = gain.take(columns, 1)
     rows = rows[np.add.reduce(gain, 1)[rows].nonzero()]
     gain = gain.take(rows, 0)
-    chosen = _solver()(gain, True)
+    chosen = solver()(gain, True)
     gaining = gain[chosen].nonzero()
     chosen_rows, chosen_columns = rows[chosen[0][gaining]].tolist(), columns[chosen[1][gaining]].tolist()
     return _labelled(chosen_rows, chosen_columns, reference, hypothesis)
@@ -119,7 +119,7 @@ def _fixed(fixed: FixedMapping, shared: Ints, reference: Speakers, hypothesis: S
 
 
 @cache
-def _solver() -> Callable[[Any, bool], tuple[Ints, Ints]]:
+def solver() -> Callable[[Any, bool], tuple[Ints, Ints]]:
     from scipy.optimize import linear_sum_assignment  # takes 0.3 s, so not before it is needed
 
     return linear_sum_assignment
