@@ -37,6 +37,8 @@ class _Silence(Struct):
 
 
 class AssemblyAI(Words):
+    """Call it with each message of AssemblyAI's v3 streaming, with speaker labels on."""
+
     unknown = ("UNKNOWN", "PENDING")
 
     def __init__(self, side: Sink, *, offset: float = 0.0, gap: float | None = None) -> None:

@@ -31,6 +31,8 @@ class _Results(Struct):
 
 
 class Deepgram(Words):
+    """Call it with each message of Deepgram's live transcription, with diarization on."""
+
     def __call__(self, message: Any) -> None:
         kind, message = opened(message)
         if kind == "Error":

@@ -28,6 +28,8 @@ class _Heartbeat(Struct):
 
 
 class PyannoteAI(Adapter):
+    """Call it with each message of pyannoteAI's live diarization."""
+
     def __init__(self, side: Sink, *, offset: float = 0.0, gap: float = 0.0) -> None:
         super().__init__(side, offset=offset, gap=gap)
         self._talking: dict[str, int] = {}

@@ -41,6 +41,8 @@ class _Transcript(Struct):
 
 
 class Speechmatics(Words):
+    """Call it with each message of Speechmatics' realtime transcription, with diarization on."""
+
     _overlap = 0.0  # the most by which a word has begun before the time that had been reached
 
     def __call__(self, message: Any) -> None:

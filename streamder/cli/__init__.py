@@ -23,6 +23,18 @@ COMMANDS = {
     "export": "Write stored runs out as RTTM, or as events that `replay --events` plays back.",
     "delete": "Delete recordings, systems or runs from a running server.",
 }
+EXAMPLES = {
+    "demo": "--minutes 5",
+    "run": "mine.py:diarize --audio clips/ -r reference.rttm --set threshold=0.4,0.5",
+    "score": "-r reference.rttm -s system.rttm -c 0.25 --explain",
+    "watch": "-r reference.rttm -s growing.rttm",
+    "compare": "-r reference.rttm -s one.rttm other.rttm --html report.html",
+    "serve": "--db scores.db -c 0.25 --keep 30d",
+    "replay": "-r reference.rttm -s system.rttm --speed 20",
+    "runs": "meeting1 --db scores.db",
+    "export": "meeting1 --system diart --db scores.db",
+    "delete": "meeting1 --system diart",
+}
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
@@ -32,7 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     argv = sys.argv[1:] if argv is None else argv
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        example = f"example: streamder {name} {EXAMPLES[name]}"
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=example,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
         if name in argv[:1]:
             module = import_module(f"streamder.cli.commands.{name}")
             module.configure(command)

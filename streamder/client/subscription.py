@@ -60,6 +60,7 @@ class Subscription:
 def subscribe(
     url: str = DEFAULT_URL, *, recording: str | None = None, system: str | None = None, token: str | None = None
 ) -> Subscription:
+    """A server's snapshots as they are published, for `for` or `async for`. Both filters are optional."""
     return Subscription(transport.endpoint(url, "/feed", recording=recording, system=system), token)
 
 

@@ -26,6 +26,8 @@ class Difference(NamedTuple):
 
 
 class Standing(msgspec.Struct, frozen=True):
+    """One system's place in a comparison. docs/compare.md defines each field."""
+
     rank: int
     system: str
     overall: Overall

@@ -64,6 +64,8 @@ class Group(Overall, frozen=True, kw_only=True):
 
 
 class Report(msgspec.Struct, frozen=True):
+    """A corpus's score: `overall` is pooled, and `recordings` has each result by id."""
+
     overall: Overall
     recordings: dict[str, Result]
     notices: tuple[str, ...] = ()

@@ -81,6 +81,7 @@ def test_a_system_that_falls_behind_on_a_real_clock_is_flagged(page, expect, ser
         )
         page.locator("#attention a").click()
         expect(page.locator(".tiles dt").first).to_have_text("Latency now")
+        expect(page.locator(".tiles dt").last).to_have_text("Speaker changes")
     page.goto(server.home)
     expect(page.locator("#streams .state")).to_have_text("finished")
     expect(page.locator("#attention")).to_have_count(0)

@@ -117,6 +117,7 @@ def test_tooltips_give_true_times_and_call_sums_sums(page, expect, server):
     page.goto(f"{server.home}#/stream?recording=r&from=50&to=150")
     for lane, text in (("A", "0:50.0 or earlier to 1:40.0"), ("Miss", "1:40.0 to 2:30.0 or later")):
         bar = page.locator(f"[data-lane={lane}] path")
+        expect(bar).to_be_visible()
         for across in (0.1, 0.35, 0.9):
             bar.hover(position={"x": across * bar.bounding_box()["width"], "y": 5})
             expect(page.get_by_role("tooltip")).to_contain_text(text)

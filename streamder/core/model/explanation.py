@@ -46,6 +46,8 @@ class Counts(NamedTuple):
 
 
 class Explanation(msgspec.Struct, frozen=True):
+    """Why a score is what it is: where the error lies, which turns are found, and how soon."""
+
     counts: Counts
     first_heard: dict[str, float | None]  # None for a speaker who never was
 

@@ -60,6 +60,7 @@ class Evaluator(Scored):
         return SharedReference(self._stream)
 
     def to_bytes(self) -> bytes:
+        """Its whole state, which `Evaluator.from_bytes` loads in this release or a later one."""
         return checkpoint.dump(self._stream)
 
     @property

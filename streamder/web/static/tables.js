@@ -23,12 +23,13 @@ function tiles(now, live) {
     ["Speaker changes", fixed(now.speaker_changes, 0)],
   ];
   return [
-    ...(now.settings.reference ? scores : speakers),
+    ...(now.settings.reference ? scores : []),
     latency &&
       (running ? ["Latency now", fixed(now.latency, 1, " s")] : ["Median latency", fixed(latency.p50, 1, " s")]),
     running && now.recent.rtf != null && ["RTF now", rtf(now.recent.rtf)],
     now.rtf != null && [running ? "RTF overall" : "RTF", rtf(now.rtf)],
     running && now.lag != null && ["Lag", fixed(now.lag, 1, " s")],
+    ...(now.settings.reference ? [] : speakers),
   ].filter(Boolean);
 }
 
