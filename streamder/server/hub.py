@@ -157,14 +157,15 @@ class Hub:
     async def expire(self, name: str, run_id: str, before: float) -> bool:
         """Delete a run that is still over and was last heard before a time. With the last, its recording goes too."""
         async with self._loading:
-            await self._load_to_delete(name, whole=True)
-            if (recording := self._registry.recordings.get(name)) is None:
+            with suppress(InternalError):  # what cannot be loaded may hold newer runs, so only a person deletes it
+                await self._load_to_delete(name, whole=False)
+            if (resident := self.resident.get(name)) is None:
                 return False
-            run = recording.runs.get(run_id)
-            if name in self.resident and not (run and run.is_over and run.heard < before):
+            recording, run = resident.recording, resident.recording.runs.get(run_id)
+            if not (run and run.is_over and max(run.heard, recording.reference_heard or 0) < before):
                 return False
             awaited = any(key[0] == name for key in self._monitor.announced)
-            self._delete(Delete(name, run=run_id if len(recording.runs) > 1 or (run and awaited) else None), "")
+            self._delete(Delete(name, run=run_id if len(recording.runs) > 1 or awaited else None), "")
             return True
 
     async def _load_to_delete(self, name: str, whole: bool) -> None:

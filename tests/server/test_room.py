@@ -1,9 +1,11 @@
 """What a server takes of the disk and of memory, and what it gives back."""
 
 import json
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
@@ -69,6 +71,17 @@ def test_old_runs_that_are_over_are_dropped_and_others_stay(tmp_path):
         eventually(lambda: set(server.runs("mixed")) == {"new"})
     with ServerThread(db=tmp_path / "j") as server:
         assert (names(server), set(server.runs("mixed"))) == ({"unfinished", "mixed"}, {"new"})
+
+
+def test_a_recording_that_cannot_be_loaded_is_not_dropped(tmp_path):
+    with ServerThread(db=tmp_path / "j") as server:
+        for name in ("broken", "sound"):
+            finish(server, name)
+    with closing(sqlite3.connect(tmp_path / "j")) as db, db:
+        db.execute("INSERT INTO events VALUES (NULL, 'broken', x'c1')")
+    with ServerThread(db=tmp_path / "j", limits=ServerLimits(keep_seconds=0.01, **BRISK)) as server:
+        eventually(lambda: "sound" not in names(server))
+        assert parts(server.streams()["broken", "s"]) == SECONDS
 
 
 def test_the_size_cap_drops_the_oldest_first(tmp_path):
