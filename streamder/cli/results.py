@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from streamder.cli import gates, options
@@ -35,6 +36,7 @@ def show_report(
     failures += _failed_runs({system: report.failures})
     tell("notice", *report.notices)
 
+    @cache
     def blocks() -> list[Block]:
         return tables.report(report) + questions.blocks(answers) if report.recordings else []
 

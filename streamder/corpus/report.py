@@ -118,7 +118,7 @@ class Report(msgspec.Struct, frozen=True):
 
     def speaker_counts(self) -> dict[str, tuple[int, int]]:
         """Each recording's number of speakers, in the reference and in the hypothesis."""
-        return {name: result.scored.speaker_counts() for name, result in self.recordings.items()}
+        return {name: result.scored.speaker_counts for name, result in self.recordings.items()}
 
     def worst(self, count: int = 5) -> list[tuple[str, Stretch]]:
         """The stretches of unbroken error that add most to the score, with their recordings, worst first."""

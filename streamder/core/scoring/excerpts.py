@@ -85,6 +85,11 @@ class Scored(ABC):
         partners = partners_of([self._mapping], *shape_of(self._speakers)[1:])
         return Verdicts(rules, unpack(turns), first, max(first, last), partners)
 
+    def _explained(self, excerpt: Excerpt) -> Explanation:
+        rules, turns, start, end = excerpt
+        span, shape = (start, max(start, end)), shape_of(self._speakers)[1:]
+        return explain(rules, unpack(turns), span, [self._mapping], self._speakers[:1], shape)[0]
+
     def stretch(self, start: float, end: float) -> Stretch:
         return Stretch.of(start, end, self.errors(start, end))
 
@@ -112,14 +117,13 @@ class ScoredRecording(Scored):
         self._speakers = recording.reference.speakers, recording.hypothesis.speakers
 
     def explain(self) -> Explanation:
-        rules, turns, start, end = self._excerpt(0, None)
-        span, shape = (start, max(start, end)), shape_of(self._speakers)[1:]
-        return explain(rules, unpack(turns), span, [self._mapping], self._speakers[:1], shape)[0]
+        return self._explained(self._excerpt(0, None))
 
     @cached_property
     def end(self) -> float:
         return self._rules.ceil(max(self.recording.reference.end, self.recording.hypothesis.end)) / SECOND
 
+    @cached_property
     def speaker_counts(self) -> tuple[int, int]:
         """How many talk within the UEM, in the reference and in the hypothesis. Someone unknown is not counted."""
         rules = Rules(Settings.of(self.settings, collar=0, regions="all", non_lexical=None, details=True))

@@ -16,7 +16,7 @@ from streamder.core.model.ticks import SECOND, to_duration, to_open_span
 from streamder.core.model.turns import turn_notices
 from streamder.core.scoring.diagnostics import solve
 from streamder.core.scoring.excerpts import Excerpt, Scored
-from streamder.core.scoring.explaining import NEAR, explain
+from streamder.core.scoring.explaining import NEAR
 from streamder.core.scoring.mapping import SpeakerMapping, mappings
 from streamder.core.scoring.tally import Seconds, Tally, shape_of
 from streamder.core.stream import checkpoint
@@ -133,8 +133,7 @@ class Evaluator(Scored):
         if self.settings.reference:  # a turn just outside the span still has a boundary that is near it
             for first, last in ((start - NEAR, start + 1), (end - 1, end + NEAR)):
                 turns += pack(self._stream.ledger.turns(REFERENCE, max(first, 0), last))
-        span, shape = (start, max(start, end)), shape_of(self._speakers)[1:]
-        return explain(rules, unpack(turns), span, [self._mapping], self._speakers[:1], shape)[0]
+        return self._explained(Excerpt(rules, turns, start, end))
 
     def timing(self) -> RunTiming | None:
         """What is needed to score this run at a delay against any reference. None if it has had no step."""
