@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamder.core.model.errors import InputError, listed, shown
-from streamder.core.model.packed import Spans, disjoint
+from streamder.core.model.packed import Spans, disjoint, summed_length
 from streamder.core.model.settings import DAY
 from streamder.core.model.ticks import SECOND
 from streamder.formats.columns import Columns
@@ -73,7 +73,7 @@ def require_one_group(columns: Columns, times: Spans) -> None:
 def require_one_recording(speakers: Sequence[str], times: Spans) -> None:
     """Files with no ids may have been joined: time then starts again, and speakers talk over themselves."""
     restarts = (4 * times[0, 1:] < np.maximum.accumulate(times[0, :-1])).nonzero()[0]
-    if len(restarts) and 5 * _counted_twice(list(speakers), times) > np.sum(times[1] - times[0]):
+    if len(restarts) and 5 * _counted_twice(list(speakers), times) > summed_length(times):
         raise InputError(
             f"time begins again at turn {restarts[0] + 2}, as if several recordings had been joined: give each its own "
             f"file, or {way_out('recording=NAME')} (or recording= for none)"
@@ -82,8 +82,8 @@ def require_one_recording(speakers: Sequence[str], times: Spans) -> None:
 
 def times_covered(spans: Spans) -> float:
     """How many of the spans lie on an instant, on average over those that have any."""
-    once = int(np.diff(disjoint(spans), axis=0).sum())
-    return int(np.sum(spans[1] - spans[0])) / once if once else 1.0
+    once = summed_length(disjoint(spans))
+    return summed_length(spans) / once if once else 1.0
 
 
 def _begins_again(recordings: Sequence[str], values: list[str], speakers: Sequence[str], times: Spans) -> bool:
@@ -105,7 +105,7 @@ def _begins_again(recordings: Sequence[str], values: list[str], speakers: Sequen
 def _parts_overlap(recordings: Sequence[str], values: list[str], speakers: Sequence[str], times: Spans) -> bool:
     """In any order of rows: speakers talk over themselves, but not where the value is the same."""
     speech, twice = (
-        int(np.sum(times[1] - times[0])),
+        summed_length(times),
         _counted_twice(list(zip(recordings, speakers, strict=True)), times),
     )
     if 10 * twice <= speech or max(Counter(values).values()) < 2:
@@ -117,5 +117,5 @@ def _counted_twice(owners: list[Any], times: Spans) -> int:
     rows = defaultdict(list)
     for index, owner in enumerate(owners):
         rows[owner].append(index)
-    once = sum(int(np.diff(disjoint(times[:, own]), axis=0).sum()) for own in rows.values())
-    return int(np.sum(times[1] - times[0])) - once
+    once = sum(summed_length(disjoint(times[:, own])) for own in rows.values())
+    return summed_length(times) - once

@@ -32,7 +32,7 @@ def page(path: str, request: Headers) -> Response | None:
     if name != PLOTLY:
         return respond(assets()[name], kind)
     packed = "gzip" in ",".join(request.get_all("Accept-Encoding"))
-    response = respond(compressed(name, 4) if packed else assets()[name], kind, caching="max-age=3600")
+    response = respond(compressed(name) if packed else assets()[name], kind, caching="max-age=3600")
     response.headers.update({"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if packed else {}))
     return response
 

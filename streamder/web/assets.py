@@ -20,5 +20,5 @@ def assets() -> dict[str, bytes]:
 
 
 @cache
-def compressed(name: str, level: int) -> bytes:
-    return gzip.compress(assets()[name], level, mtime=0)
+def compressed(name: str) -> bytes:
+    return gzip.compress(assets()[name], 4, mtime=0)

@@ -98,7 +98,7 @@ def _page(data: dict[str, Any], parts: list[dict[str, Any]]) -> str:
     scripts = {"importmap": msgspec.json.encode({"imports": modules}).decode(), "module": 'import "main.js";'}
     hashes = " ".join(f"'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'" for code in scripts.values())
     embedded = msgspec.json.encode(data).decode().replace("<", "\\u003c")
-    packed = {"parts": gzip.compress(msgspec.json.encode(parts), 4, mtime=0), "charts": compressed(PLOTLY, 4)}
+    packed = {"parts": gzip.compress(msgspec.json.encode(parts), 4, mtime=0), "charts": compressed(PLOTLY)}
     policy = f"{POLICY}; script-src data: blob: {hashes}; media-src 'self' file:"
     inlined = [
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',

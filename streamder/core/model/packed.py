@@ -68,6 +68,10 @@ def joined(spans: Iterable[tuple[int, int]]) -> list[list[int]]:
     return result
 
 
+def summed_length(spans: Spans) -> int:
+    return int(np.sum(spans[1] - spans[0]))
+
+
 def without(spans: Iterable[tuple[int, int]], holes: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """The time in the spans and in none of the holes, in order."""
     ahead, result = joined(holes)[::-1], []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamder.core.model.errors import InputError, listed, shown
-from streamder.core.model.packed import Spans, disjoint
+from streamder.core.model.packed import Spans, disjoint, summed_length
 from streamder.formats.columns import SECONDS, UNKNOWN_SPEAKER, Columns, of_rows, times_in
 from streamder.formats.doubts import times_covered
 from streamder.formats.fields import Fields, way_out
@@ -119,7 +119,7 @@ def _speech(tier: Tier, fields: Fields) -> Spans:
 
 def _overlap(cover: Spans, spans: Spans) -> float:
     """The share of the lesser that the other has too."""
-    lengths = [int(np.sum(each[1] - each[0])) for each in (cover, spans, disjoint(np.hstack((cover, spans))))]
+    lengths = [summed_length(each) for each in (cover, spans, disjoint(np.hstack((cover, spans))))]
     return (lengths[0] + lengths[1] - lengths[2]) / max(min(lengths[:2]), 1)
 
 
